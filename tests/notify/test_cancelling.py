@@ -17,7 +17,7 @@ from jobgauge.slurm.cancelling import Canceller
 from jobgauge.slurm.commands import SlurmError
 from jobgauge.store.access import Identity
 from jobgauge.store.cancellations import list_cancellations
-from jobgauge.store.samples import read_series
+from jobgauge.store.samples.reading import read_series
 from tests.support.gpu_frames import gpu_batch
 from tests.support.jobs import START
 

@@ -11,7 +11,7 @@ from jobgauge.server import summarise
 from jobgauge.server.lists import job_lists
 from jobgauge.server.site import Site
 from jobgauge.server.summarise import summarise_stale_runs
-from jobgauge.store import samples
+from jobgauge.store.samples.reading import read_series
 from jobgauge.store.store import Store
 from tests.support.job_mix import accounted_job, job_mix
 from tests.support.jobs import START, make_job
@@ -137,11 +137,10 @@ def test_imported_runs_share_a_commit_and_need_no_samples(site, monkeypatch):
     site.store.add_samples([make_batch([10])])
     site.store.runs.record(make_job(job_id=str(1000 + n), start_time=START + 99) for n in range(300))
     writes, looked_up = [], []
-    write, read_series = site.store.database.write, samples.read_series
+    write = site.store.database.write
     monkeypatch.setattr(site.store.database, "write", lambda: writes.append(1) or write())
     monkeypatch.setattr(
-        samples,
-        "read_series",
+        "jobgauge.store.store.read_series",
         lambda *asked, **only: looked_up.append(asked[-1]) or read_series(*asked, **only),
     )
     assert [summarise_stale_runs(site), summarise_stale_runs(site)] == [304, 0]

@@ -9,7 +9,8 @@ from jobgauge.model.catalogue import ABSENT, NOT_MEASURED
 from jobgauge.model.job import Job
 from jobgauge.series.block import Block, JobSeries, typical_step_ms
 from jobgauge.slurm.hostlist import expand_hosts
-from jobgauge.store.samples import MAX_CLOCK_LEAD_MS, read_series
+from jobgauge.store.samples.frames import MAX_CLOCK_LEAD_MS
+from jobgauge.store.samples.reading import read_series
 from jobgauge.store.store import Store
 
 _WORK = ("acc_utilization", "acc_busy", "acc_sm_active", "acc_tensor_active")

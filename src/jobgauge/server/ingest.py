@@ -11,7 +11,7 @@ from jobgauge.server.auth import bearer_token
 from jobgauge.server.group_commit import GroupCommit
 from jobgauge.slurm.hostlist import expand_hosts
 from jobgauge.store.access import Identity
-from jobgauge.store.samples import UnknownLayoutError
+from jobgauge.store.samples.frames import UnknownLayoutError
 from jobgauge.store.store import Store
 
 

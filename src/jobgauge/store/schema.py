@@ -328,9 +328,24 @@ frames = Table(
     Column("node_id", Integer, primary_key=True),
     Column("time_ms", BigInteger, primary_key=True),
     Column("layout_id", Text, primary_key=True),
-    Column("is_bound", Boolean, nullable=False),  # it came from a token that is bound to hosts
+    Column("is_bound", Boolean, primary_key=True),  # it came from a token that is bound to hosts
     Column("data", LargeBinary, nullable=False),
 )
+
+
+def _chunks(name: str) -> Table:
+    """What compaction makes of raw frames: a row for each node, period and group of metrics."""
+    return Table(
+        name,
+        metadata,
+        Column("node_id", Integer, primary_key=True),
+        Column("time_ms", BigInteger, primary_key=True),  # the start of the period
+        Column("part", Integer, primary_key=True),
+        Column("data", LargeBinary, nullable=False),
+    )
+
+
+chunks = _chunks("chunks")
 
 # What ClusterCockpit's collectors send, as they sent it. Its order and its batches change with every tick.
 collected_series = Table(
@@ -356,9 +371,13 @@ collected_frames = Table(
     metadata,
     Column("node_id", Integer, primary_key=True),
     Column("time_ms", BigInteger, primary_key=True),
+    Column("arrival", BigInteger, primary_key=True),  # of two values for one series, the later stands
     Column("series_ids", LargeBinary, nullable=False),
     Column("data", LargeBinary, nullable=False),
 )
+collected_chunks = _chunks("collected_chunks")
+# Only inserted into and deleted from, and never joined, so that they can be partitioned and sharded.
+SAMPLE_TABLES = (frames, chunks, collected_frames, collected_chunks)
 # What Prometheus gave for a run, until the run's archive holds it.
 fetched_series = Table(
     "fetched_series",

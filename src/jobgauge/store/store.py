@@ -12,7 +12,7 @@ from jobgauge.model.job import Job
 from jobgauge.model.run import Run
 from jobgauge.series.attribution import before, one_source_each
 from jobgauge.series.block import JobSeries, Span
-from jobgauge.store import collected, fetched, samples, summaries
+from jobgauge.store import fetched, summaries
 from jobgauge.store.archive import packed, read_archive, write_archive, write_packed
 from jobgauge.store.credentials import Credentials
 from jobgauge.store.daily.changes import delete_runs
@@ -20,7 +20,11 @@ from jobgauge.store.database import Database
 from jobgauge.store.marks import read_mark, write_mark
 from jobgauge.store.recordings import put_recording
 from jobgauge.store.runs import Runs, insert_run
-from jobgauge.store.schema import archived_blocks, archived_topologies, fetched_series, runs
+from jobgauge.store.samples import collected
+from jobgauge.store.samples.frames import add_batch
+from jobgauge.store.samples.nodes import Node, list_nodes
+from jobgauge.store.samples.reading import read_series
+from jobgauge.store.schema import archived_blocks, archived_topologies, fetched_series, nodes, runs
 from jobgauge.store.summaries import StaleRun, Summary
 from jobgauge.store.user_sessions import UserSessions
 from jobgauge.store.users import Users
@@ -51,7 +55,7 @@ class Store:
         with self.database.write() as connection:
             for batch in batches:
                 try:
-                    jobs = samples.add_batch(connection, batch)
+                    jobs = add_batch(connection, batch)
                 except BadInputError as refusal:
                     refusals.append(refusal)
                     continue
@@ -109,7 +113,7 @@ class Store:
             }
             last_sample_ms: dict[str, int] = {}
             # One name may be on several clusters.
-            for node in samples.list_nodes(connection) + collected.list_nodes(connection):
+            for node in list_nodes(connection):
                 name = _short(node.name)
                 last_sample_ms[name] = max(node.last_sample_ms, last_sample_ms.get(name, 0))
 
@@ -129,21 +133,21 @@ class Store:
         with self.database.read() as connection:
             return one_source_each(*_raw_series(connection, job, (since * 1000, _NEVER_MS)))
 
-    def nodes(self) -> list[samples.Node]:
+    def nodes(self) -> list[Node]:
         with self.database.read() as connection:
-            return samples.list_nodes(connection)
+            return list_nodes(connection, nodes)
 
-    def all_nodes(self) -> list[samples.Node]:
+    def all_nodes(self) -> list[Node]:
         """Also those that have a collector and no agent."""
         with self.database.read() as connection:
-            found = samples.list_nodes(connection) + collected.list_nodes(connection)
+            found = list_nodes(connection)
         latest = {(node.name, node.cluster): node for node in sorted(found, key=lambda n: n.last_sample_ms)}
         return [latest[name] for name in sorted(latest)]
 
     def node_series(self, name: str, cluster: str | None, span_ms: Span) -> JobSeries:
         with self.database.read() as connection:
             return one_source_each(
-                samples.read_series(connection, cluster, [name], span_ms, job=None),
+                read_series(connection, cluster, [name], span_ms, job=None),
                 collected.node_series(collected.read_ticks(connection, cluster, [name], span_ms)),
             )
 
@@ -220,7 +224,7 @@ def _raw_series(
     end_s = job.end_time or (int(time.time()) if job.is_active else job.observed_at) + _UNSEEN_END_SLACK_S
     # Slurm's times are cut to whole seconds.
     span_ms = (max(job.start_time * 1000, within_ms[0]), min(end_s * 1000 + 999, within_ms[1]))
-    own = samples.read_series(connection, job.cluster, job.node_names, span_ms, job.raw_id, metrics=metrics)
+    own = read_series(connection, job.cluster, job.node_names, span_ms, job.raw_id, metrics=metrics)
     if job.recording or job.is_archived:  # these came with their series
         return [own]
     # A collector's samples name no job, so those after the last sign of this one may be the next one's.

@@ -5,8 +5,9 @@ import httpx2
 import pytest
 
 from jobgauge.server.collecting import intake
-from jobgauge.store import collected
 from jobgauge.store.database import StoreError
+from jobgauge.store.samples import collected
+from jobgauge.store.samples.nodes import list_nodes
 from tests.support.adapter import PUBLIC_KEY, Adapter, site_jwt
 from tests.support.collector import event, line, parts, ticks, usual_tick
 from tests.support.jobs import START
@@ -16,7 +17,7 @@ from tests.support.serving import Server
 def stored(cockpit):
     """The number of samples, by cluster and node."""
     with cockpit.store.database.read() as connection:
-        names = sorted({node.name for node in collected.list_nodes(connection)})
+        names = sorted({node.name for node in list_nodes(connection)})
         return {node[:2]: node.samples for node in collected.read_ticks(connection, None, names, (0, 2**50))}
 
 

@@ -9,7 +9,7 @@ from jobgauge import __version__
 from jobgauge.analysis.wording import counted, duration, size
 from jobgauge.server.site import Site
 from jobgauge.server.store_destination import accounted_until
-from jobgauge.store.samples import SILENT_AFTER_S
+from jobgauge.store.samples.nodes import SILENT_AFTER_S
 from jobgauge.store.store import Store
 
 _LITTLE_ROOM_BYTES = 1 << 30

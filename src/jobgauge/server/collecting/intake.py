@@ -9,7 +9,7 @@ from jobgauge.clustercockpit.line_protocol import LineReader, Messages, TooLarge
 from jobgauge.model.errors import BadInputError
 from jobgauge.server.site import Site
 from jobgauge.store.cluster_configs import read_cluster_configs
-from jobgauge.store.collected import Written
+from jobgauge.store.samples.collected import Written
 
 MAX_TEXT_BYTES = 64 << 20
 _GZIP_START = b"\x1f\x8b"

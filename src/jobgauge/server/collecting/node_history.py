@@ -12,7 +12,8 @@ from jobgauge.series.attribution import one_source_each
 from jobgauge.series.block import JobSeries
 from jobgauge.series.collected import Sent, SentSeries, sent_by_name
 from jobgauge.series.views import over_devices, view_at
-from jobgauge.store import collected, samples
+from jobgauge.store.samples import collected
+from jobgauge.store.samples.reading import read_series
 
 
 class NodeHistory:
@@ -39,7 +40,7 @@ class NodeHistory:
 
     @cached_property
     def _series(self) -> JobSeries:
-        of_agent = samples.read_series(self._connection, self._cluster, [self._node], self._span_ms, job=None)
+        of_agent = read_series(self._connection, self._cluster, [self._node], self._span_ms, job=None)
         return one_source_each(of_agent, collected.node_series(self._ticks))
 
 

@@ -11,8 +11,9 @@ from sqlalchemy import Connection
 from jobgauge.model.catalogue import metric_named
 from jobgauge.series.latest import Fault
 from jobgauge.series.latest_collected import latest_of_each
-from jobgauge.store import collected, samples
 from jobgauge.store.node_states import NodeState, read_node_states
+from jobgauge.store.samples import collected
+from jobgauge.store.samples.nodes import SILENT_AFTER_S, Node, list_latest
 
 Health = Literal["ok", "failing", "silent", "unmeasured"]
 Sender = Literal["agent", "collector"]
@@ -45,9 +46,9 @@ def read_statuses(
 ) -> tuple[list[NodeStatus], set[str]]:
     """Of all nodes or those of one name, with the `value` of `metric`. Also the metrics that they have."""
     now = int(time.time())
-    fresh_ms = (now - samples.SILENT_AFTER_S) * 1000
+    fresh_ms = (now - SILENT_AFTER_S) * 1000
     names = None if name is None else [name, _short(name)]
-    of_agents = samples.list_latest(connection, names)
+    of_agents = list_latest(connection, names)
     of_collectors, series = collected.read_latest(connection, names, fresh_ms)
     states = read_node_states(connection, name and _short(name))
     senders = [node for node, _ in (*of_agents, *of_collectors)]
@@ -78,7 +79,7 @@ def read_statuses(
     return listed, {one for one in metrics if not metric_named(one).cumulative}
 
 
-def _note(status: NodeStatus, sender: Sender, node: samples.Node, value: float | None) -> None:
+def _note(status: NodeStatus, sender: Sender, node: Node, value: float | None) -> None:
     status.last_samples[sender] = max(node.last_sample_ms // 1000, status.last_samples.get(sender, 0))
     if value is not None:
         status.value = float(f"{value:.6g}")

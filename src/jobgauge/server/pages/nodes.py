@@ -16,7 +16,7 @@ from jobgauge.server.nodes.one_node import USUAL_SPAN_S, AskedNode, NodeSpan
 from jobgauge.server.nodes.statuses import Health
 from jobgauge.server.site import ThisSite
 from jobgauge.server.views import page
-from jobgauge.store.samples import SILENT_AFTER_S
+from jobgauge.store.samples.nodes import SILENT_AFTER_S
 
 router = APIRouter(dependencies=[Depends(staff)])
 JOBS_PER_PAGE = 50

@@ -73,8 +73,17 @@ def upgrade() -> None:
         sa.Column("layout_id", sa.Text(), nullable=False),
         sa.Column("is_bound", sa.Boolean(), nullable=False),
         sa.Column("data", sa.LargeBinary(), nullable=False),
-        sa.PrimaryKeyConstraint("node_id", "time_ms", "layout_id", name=op.f("pk_frames")),
+        sa.PrimaryKeyConstraint("node_id", "time_ms", "layout_id", "is_bound", name=op.f("pk_frames")),
     )
+    for name in ("chunks", "collected_chunks"):
+        op.create_table(
+            name,
+            sa.Column("node_id", sa.Integer(), nullable=False),
+            sa.Column("time_ms", sa.BigInteger(), nullable=False),
+            sa.Column("part", sa.Integer(), nullable=False),
+            sa.Column("data", sa.LargeBinary(), nullable=False),
+            sa.PrimaryKeyConstraint("node_id", "time_ms", "part", name=op.f(f"pk_{name}")),
+        )
     op.create_table(
         "layouts",
         sa.Column("id", sa.Text(), nullable=False),
@@ -358,9 +367,10 @@ def upgrade() -> None:
         "collected_frames",
         sa.Column("node_id", sa.Integer(), nullable=False),
         sa.Column("time_ms", sa.BigInteger(), nullable=False),
+        sa.Column("arrival", sa.BigInteger(), nullable=False),
         sa.Column("series_ids", sa.LargeBinary(), nullable=False),
         sa.Column("data", sa.LargeBinary(), nullable=False),
-        sa.PrimaryKeyConstraint("node_id", "time_ms", name=op.f("pk_collected_frames")),
+        sa.PrimaryKeyConstraint("node_id", "time_ms", "arrival", name=op.f("pk_collected_frames")),
     )
     op.create_table(
         "fetched_series",

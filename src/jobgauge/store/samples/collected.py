@@ -30,7 +30,7 @@ from jobgauge.series.collected import (
 )
 from jobgauge.store.database import Database
 from jobgauge.store.run_rows import job_of
-from jobgauge.store.samples import Node
+from jobgauge.store.samples.nodes import Node
 from jobgauge.store.schema import collected_frames as frames
 from jobgauge.store.schema import collected_nodes as nodes
 from jobgauge.store.schema import collected_series as series
@@ -103,11 +103,6 @@ class Collected:
         for some in _in_parts(texts):
             rows = connection.execute(select(series).where(series.c.series.in_(some)))
             self._ids.update({_series_of(row.series): row.id for row in rows})
-
-
-def list_nodes(connection: Connection) -> list[Node]:
-    query = select(nodes.c.name, nodes.c.cluster, nodes.c.last_sample_ms).order_by(nodes.c.name)
-    return [Node(*row) for row in connection.execute(query)]
 
 
 def read_latest(
@@ -227,7 +222,8 @@ def _add_node(connection: Connection, node: NodeTicks, ids: Ids) -> Written:
         stored = {tick.time_ms: tick for part in parts for tick in _ticks_in(part)}
     merged = (_merged(tick, stored.get(tick.time_ms)) for tick in ticks)
     rows = [
-        {"node_id": node_id, "time_ms": at, "series_ids": _encoded(own), "data": data.astype("<f4").tobytes()}
+        {"node_id": node_id, "time_ms": at, "arrival": 0}
+        | {"series_ids": _encoded(own), "data": data.astype("<f4").tobytes()}
         for at, own, data in merged
     ]
     connection.execute(_PUT_FRAME, rows)
