@@ -9,6 +9,7 @@ import signal
 import threading
 
 from jobgauge.agent.frugal import live_frugally
+from jobgauge.agent.log import start_log
 from jobgauge.agent.one_sample import print_one_sample
 from jobgauge.agent.options import node_parser, read_token, sampler_for
 from jobgauge.agent.program import exit_status_of
@@ -43,7 +44,7 @@ def parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: list[str]) -> int:
-    logging.basicConfig(level=logging.INFO, format="jobgauge agent: %(message)s")
+    start_log("jobgauge agent", logging.INFO)
     return exit_status_of(lambda: _start(parser().parse_args(arguments)))
 
 

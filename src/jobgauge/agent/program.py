@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 from typing import NoReturn
 
+from jobgauge.agent.log import write_line
 from jobgauge.model.errors import BadInputError, JobgaugeError
 from jobgauge.model.text import printable
 
@@ -22,7 +23,7 @@ def exit_status_of(command: Callable[[], int]) -> int:
         status = command()
         sys.stdout.flush()
     except JobgaugeError as error:
-        print(f"jobgauge: {printable(str(error))}", file=sys.stderr)
+        write_line(printable(str(error)))
         return error.exit_status
     except KeyboardInterrupt:
         return 130

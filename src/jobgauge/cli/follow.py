@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from jobgauge.cli.log import log_warnings
+from jobgauge.agent.log import start_log
 from jobgauge.cli.since import SinceOption, parse_since
 from jobgauge.model.errors import BadInputError
 from jobgauge.model.text import printable
@@ -35,7 +35,7 @@ def follow(
     settings = replace(settings, server=server or settings.server)
     if not settings.server:
         raise BadInputError("name the server with --server URL or JOBGAUGE_SERVER")
-    log_warnings()
+    start_log()
     # Stopping is safe at any moment. As an exception, it also ends the Slurm command that is running.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     slurm = Slurm(settings.slurm_timeout)

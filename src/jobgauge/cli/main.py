@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from jobgauge import __version__
+from jobgauge.agent.log import write_line
 from jobgauge.cli import (
     compare,
     doctor,
@@ -74,5 +75,5 @@ def main(arguments: list[str]) -> int:
 
 
 def _fail(message: str, status: int) -> int:
-    print(f"jobgauge: {printable(message)}", file=sys.stderr)
+    write_line(printable(message))
     return status

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from jobgauge.agent.log import start_log
 from jobgauge.analysis.wording import counted, duration, listed
-from jobgauge.cli.log import log_warnings
 from jobgauge.cli.options import DataOption, settings_with
 from jobgauge.cli.since import parse_since
 from jobgauge.model.errors import BadInputError, JobgaugeError
@@ -56,7 +56,7 @@ def notify(
     if cancellations:
         return _list_cancellations(settings)
     channels = dry_channels_of(settings.notify) if dry_run else channels_of(settings.notify)
-    log_warnings()
+    start_log()
     with _store(settings) as store:
         notifier = Notifier(context_of(Site(store, settings, notify=settings.notify)), channels, dry_run)
         if every:
@@ -122,8 +122,8 @@ def _store(settings: Settings) -> "closing[Store]":
     from jobgauge.store.store import Store
 
     # A mistyped folder would otherwise be made, and never have anything to tell.
-    if not os.path.exists(settings.data_folder / FILE_NAME):
+    if not (settings.database or os.path.exists(settings.data_folder / FILE_NAME)):
         raise BadInputError(
             f"{settings.data_folder} has no data that you can read: name the server's with --data"
         )
-    return closing(Store(settings.data_folder))
+    return closing(Store(settings.data_folder, settings.database))

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from jobgauge.cli.log import log_warnings
+from jobgauge.agent.log import start_log
 from jobgauge.cli.options import DataOption, settings_with
 from jobgauge.cli.since import SinceOption, parse_since
 from jobgauge.model.errors import BadInputError
@@ -27,7 +27,7 @@ def serve(
 
     if since is not None and not slurm:
         raise BadInputError("--since goes with --slurm")
-    log_warnings()
+    start_log()
     settings = settings_with(data)
     settings = replace(settings, host=host or settings.host, port=settings.port if port is None else port)
     run_server(settings, with_slurm=slurm, with_local=local, with_example=example, since=parse_since(since))
