@@ -34,6 +34,7 @@ class Settings(Limits):
     server: str = ""
     token: str = ""
     data: str = ""
+    database: str = field(default="", repr=False)
     host: str = "127.0.0.1"
     port: int = 8642
     unix_socket: str = ""
@@ -58,6 +59,8 @@ class Settings(Limits):
         for name in ("poll_interval", "slurm_timeout"):
             if not 0.1 <= getattr(self, name) <= 3600:
                 raise ValueError(f"{name} must be from 0.1 to 3600 seconds")
+        if self.database and not self.database.startswith(("postgresql://", "postgres://")):
+            raise ValueError("database must be a URL such as postgresql://USER:PASSWORD@HOST/NAME")
         if not re.fullmatch(r"(/[\w~-][\w.~-]*)*/?", self.path_prefix, re.ASCII):
             raise ValueError("path_prefix must be a path such as /jobgauge, of letters, digits and ._~-")
         if not re.fullmatch(r"([A-Za-z0-9+/]{43}=)?", self.jwt_public_key):

@@ -6,10 +6,11 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from jobgauge.store import database
+from jobgauge.store import sqlite
 from jobgauge.store.access import Identity
-from jobgauge.store.database import StoreError, file_system_of
+from jobgauge.store.database import StoreError
 from jobgauge.store.schema import metadata
+from jobgauge.store.sqlite import file_system_of
 from jobgauge.store.store import Store
 from tests.support.jobs import make_job
 
@@ -65,7 +66,7 @@ def test_a_folders_file_system_is_that_of_the_deepest_mount(folder, kind):
 
 
 def test_a_folder_on_a_network_file_system_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(database, "file_system_of", lambda *_: "lustre")
+    monkeypatch.setattr(sqlite, "file_system_of", lambda *_: "lustre")
     with pytest.raises(StoreError, match="on lustre"):
         Store(tmp_path / "data")
     assert not (tmp_path / "data").exists()

@@ -34,7 +34,7 @@ class ArchiveImport:
         archives = self._archives
         if archives.archives:
             self._store_jobs()
-            line = f"Imported {counted(self._stored, 'archived job')} into {self._database.path.parent}"
+            line = f"Imported {counted(self._stored, 'archived job')} into {self._database.place}"
             known = f", and {self._unchanged:,} {'was' if self._unchanged == 1 else 'were'} there already"
             yield line + known if self._unchanged else line
         # Afterwards, so that the jobs which have series are there already.

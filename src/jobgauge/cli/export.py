@@ -43,10 +43,11 @@ def export(
         raise BadInputError(f"--schema takes {' or '.join(EDITIONS)}, not {quoted(schema)}")
     if fill_gaps and not edition.is_2024:
         raise BadInputError("--fill-gaps needs --schema 2024: the current edition keeps gaps as null")
-    source = settings_with(data).data_folder
-    if not (source / FILE_NAME).is_file():
+    settings = settings_with(data)
+    source = settings.data_folder
+    if not (settings.database or (source / FILE_NAME).is_file()):
         raise BadInputError(f"{source} is no data folder: it has no {FILE_NAME}")
-    with closing(Store(source)) as store, archive_folder(out, edition) as folder:
+    with closing(Store(source, settings.database)) as store, archive_folder(out, edition) as folder:
         run_ids = ids_by_start(store)
         with store.database.read() as connection:
             clusters = read_cluster_configs(connection)

@@ -61,19 +61,19 @@ def _import_saved(paths: list[str], saved: "SavedInput", bar: "Bar", settings: "
         recordings = read_recordings(saved.recordings)
         runs: set[int] = set()
         stored = 0
-        with closing(Store(settings.data_folder)) as store:
+        with closing(Store(settings.data_folder, settings.database)) as store:
             for rows in staging.batches():
                 runs |= store.runs.record_rows(rows)
                 stored += len(rows)
                 bar.show("Storing", stored, staging.count)
             runs.update(store.add_recording(job, series) for job, series in recordings)
     jobs, records = counted(len(runs), "job"), counted(staging.count + len(saved.recordings), "record")
-    return f"Imported {jobs} from {records} into {settings.data_folder}"
+    return f"Imported {jobs} from {records} into {store.database.place}"
 
 
 def _import_archives(archives: "Archives", settings: "Settings") -> list[str]:
     from jobgauge.cli.archive_import import ArchiveImport
     from jobgauge.store.database import Database
 
-    with closing(Database(settings.data_folder)) as database:
+    with closing(Database(settings.data_folder, settings.database)) as database:
         return list(ArchiveImport(archives, database, settings).run())

@@ -58,6 +58,8 @@ def open_folder(settings: Settings) -> "Store":
     from jobgauge.store.store import Store
 
     folder = settings.data_folder
+    if settings.database:
+        return Store(folder, settings.database)
     try:
         (folder / FILE_NAME).stat()  # opening it would make one
     except OSError as error:

@@ -50,7 +50,8 @@ def settings_with(data: Path | None) -> Settings:
 def store_at(data: Path | None) -> "closing[Store]":
     from jobgauge.store.store import Store
 
-    return closing(Store(settings_with(data).data_folder))
+    settings = settings_with(data)
+    return closing(Store(settings.data_folder, settings.database))
 
 
 def zone_named(name: str | None) -> tzinfo | None:

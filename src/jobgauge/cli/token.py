@@ -45,7 +45,7 @@ def create(
         print(create_token(store, COMMAND_LINE, wish, dashes="--").secret)
         if sys.stdout.isatty():
             print(
-                f"It is valid for the server whose data folder is {store.database.path.parent}",
+                f"It is valid for the server whose data are in {store.database.place}",
                 file=sys.stderr,
             )
 

@@ -41,7 +41,7 @@ def serve(
                 raise BadInputError("TLS needs both settings, tls_certificate and tls_key")
             tls = listeners.tls_context(_path(settings.tls_certificate), _path(settings.tls_key))
         listener = opened.enter_context(listeners.on_port(settings.host, settings.port))
-        store = opened.enter_context(closing(Store(settings.data_folder)))
+        store = opened.enter_context(closing(Store(settings.data_folder, settings.database)))
         if settings.unix_socket:
             unix = opened.enter_context(listeners.on_unix_socket(_path(settings.unix_socket)))
         cluster = followed_cluster(slurm, since) if with_slurm else None
@@ -82,7 +82,7 @@ def _announce(store: Store, settings: Settings, port: int, cluster: str | None) 
     host = socket.gethostname() if settings.host in ("0.0.0.0", "::") else settings.host
     scheme, prefix = "https" if settings.tls_certificate else "http", settings.path_prefix.rstrip("/")
     url = f"{scheme}://{f'[{host}]' if ':' in host else host}:{port}{prefix}"
-    lines = [f"jobgauge is serving {url} from {settings.data_folder}"]
+    lines = [f"jobgauge is serving {url} from {store.database.place}"]
     if settings.unix_socket:
         lines.append(f"A proxy can connect to {settings.unix_socket}")
     if cluster:
@@ -90,7 +90,6 @@ def _announce(store: Store, settings: Settings, port: int, cluster: str | None) 
     if link := store.credentials.first_admin_link():
         lines.append(f"Sign in as the administrator with this one-time link: {url}/login/{link}")
     else:
-        lines.append(
-            f"For a token to sign in with: jobgauge token create --role admin --data {settings.data_folder}"
-        )
+        where = "" if settings.database else f" --data {settings.data_folder}"
+        lines.append(f"For a token to sign in with: jobgauge token create --role admin{where}")
     print("\n".join(lines), flush=True)

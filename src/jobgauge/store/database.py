@@ -1,109 +1,107 @@
-"""Opens the SQLite database of a data folder, and brings its tables up to date."""
+"""Opens the store's database, on SQLite or PostgreSQL, and gives transactions and locks."""
 
-import os
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from importlib.util import find_spec
 from pathlib import Path
-from sqlite3 import Connection as SqliteConnection
+from typing import TYPE_CHECKING
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
-from sqlalchemy import URL, Connection, create_engine, event
-from sqlalchemy.exc import DatabaseError
+from sqlalchemy import Connection, exc
 
-from jobgauge.model.errors import JobgaugeError
+from jobgauge.model.errors import BadInputError
+from jobgauge.store import migrating
+from jobgauge.store.errors import StoreError
+from jobgauge.store.sqlite import FILE_NAME, Sqlite
 
-FILE_NAME = "jobgauge.db"
-_NETWORK_FILE_SYSTEMS = re.compile(
-    r"nfs4?|lustre|gpfs|beegfs|cifs|smb3|ceph|panfs|wekafs|afs|fuse\.(sshfs|glusterfs)"
-)
-_BUSY_TIMEOUT_S = 30
+if TYPE_CHECKING:
+    from jobgauge.store.postgresql import Postgresql
 
-
-class StoreError(JobgaugeError):
-    """The database cannot be read or written."""
+__all__ = ["FILE_NAME", "Database", "StoreError"]
 
 
 class Database:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, url: str = "") -> None:
+        """With a URL, the tables are on that PostgreSQL server, and the folder is not touched."""
+        self.folder, self.url, self.is_postgresql = folder, url, bool(url)
         self.path = folder / FILE_NAME
-        _prepare(folder)
-        self._engine = create_engine(
-            URL.create("sqlite", database=str(self.path)),
-            connect_args={"timeout": _BUSY_TIMEOUT_S, "isolation_level": None},
-            max_overflow=-1,
-        )
-        event.listen(self._engine, "connect", _configure)
-        self._migrate()
+        self._backend = _postgresql(url) if url else Sqlite(folder)
+        self.place = self._backend.name if url else str(folder)  # for messages: it has no password
+        try:
+            self._migrate()
+        except BaseException:
+            self.close()
+            raise
 
     def read(self) -> AbstractContextManager[Connection]:
-        return self._transaction("BEGIN")
+        """Sees one snapshot throughout."""
+        return self._transaction(self._backend.begin_read)
 
     def write(self) -> AbstractContextManager[Connection]:
-        # Taking the lock at once makes a second writer wait, where a later upgrade would make it fail.
-        return self._transaction("BEGIN IMMEDIATE")
+        """One at a time, across all processes."""
+        return self._transaction(self._backend.begin_write)
 
-    def size_bytes(self) -> int:
-        """With the pages that are only in the journal so far, as all of a new database's are."""
-        with self.read() as connection:
-            query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-            return int(connection.exec_driver_sql(query).scalar_one())
-
-    def close(self) -> None:
-        self._engine.dispose()
+    def write_samples(self) -> AbstractContextManager[Connection]:
+        """On PostgreSQL it runs beside other writers, and each statement sees their latest commits."""
+        return self._transaction(self._backend.begin_write_samples)
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[Connection]:
+    def outside_transaction(self) -> Iterator[Connection]:
+        """For statements such as VACUUM. Each commits by itself."""
+        with self._as_store_errors(), self._backend.engine.connect() as connection:
+            yield (connection.execution_options(isolation_level="AUTOCOMMIT") if self.url else connection)
+
+    @contextmanager
+    def exclusively(self, name: str) -> Iterator[Callable[[], bool]]:
+        """Takes a lock across processes, without waiting. Gives a function that tells whether it is held.
+
+        Ask it before each piece of work: a restart of PostgreSQL takes the lock away for good.
+        """
+        with self._as_store_errors(), self._backend.lock(name) as is_held:
+            yield is_held
+
+    def size_bytes(self) -> int:
+        with self.read() as connection:
+            return int(connection.exec_driver_sql(self._backend.size_query).scalar_one())
+
+    def free_bytes(self) -> int | None:
+        return self._backend.free_bytes()
+
+    def close(self) -> None:
+        self._backend.engine.dispose()
+
+    @contextmanager
+    def _transaction(self, begin: Callable[[Connection], None]) -> Iterator[Connection]:
+        with self._as_store_errors(), self._backend.engine.begin() as connection:
+            begin(connection)
+            yield connection
+
+    @contextmanager
+    def _as_store_errors(self) -> Iterator[None]:
+        name, driver_error = self._backend.name, self._backend.engine.dialect.loaded_dbapi.Error
         try:
-            with self._engine.begin() as connection:
-                connection.exec_driver_sql(begin)
-                yield connection
-        except DatabaseError as error:
-            raise StoreError(f"cannot use {self.path}: {error.orig}") from error
+            yield
+        except exc.TimeoutError as error:
+            raise StoreError(f"cannot use {name}: all connections to it are busy") from error
+        except (exc.DBAPIError, driver_error) as error:
+            cause = self._backend.cause_of(getattr(error, "orig", error))
+            raise StoreError(f"cannot use {name}: {cause}") from error
 
     def _migrate(self) -> None:
-        config = Config()
-        config.set_main_option("script_location", "jobgauge.store:migrations")
+        with self.read() as connection:
+            if migrating.is_current(connection, self._backend.name):
+                return
         with self.write() as connection:
-            config.attributes["connection"] = connection
-            try:
-                command.upgrade(config, "head")
-            except CommandError as error:
-                raise StoreError(f"{self.path} was written by a newer jobgauge: upgrade this one") from error
+            if not migrating.is_current(
+                connection, self._backend.name
+            ):  # another process may have been first
+                migrating.migrate(connection)
 
 
-def file_system_of(folder: Path, mounts: str) -> str:
-    """The type of the mount that holds `folder`, by the text of /proc/self/mounts."""
-    holding = [
-        (len(point), place, kind)
-        for place, (_, point, kind, *_) in enumerate(map(str.split, mounts.splitlines()))
-        if folder.is_relative_to(point.replace(r"\040", " "))
-    ]
-    return max(holding)[2] if holding else ""
+def _postgresql(url: str) -> "Postgresql":
+    if not find_spec("psycopg"):
+        raise BadInputError(
+            "PostgreSQL needs psycopg, which is not installed: pip install 'jobgauge[postgresql]'"
+        )
+    from jobgauge.store.postgresql import Postgresql
 
-
-def _prepare(folder: Path) -> None:
-    try:
-        mounts = Path("/proc/self/mounts")
-        kind = file_system_of(folder.resolve(), mounts.read_text(errors="replace") if mounts.exists() else "")
-        if _NETWORK_FILE_SYSTEMS.fullmatch(kind):
-            raise StoreError(
-                f"the data folder {folder} is on {kind}, where SQLite is unsafe: choose a local one"
-            )
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not os.access(folder, os.W_OK):
-            raise PermissionError(0, "Permission denied")
-        # It holds every user's jobs. SQLite gives its journal the same mode.
-        if not (folder / FILE_NAME).exists():
-            (folder / FILE_NAME).touch(mode=0o600)
-    except OSError as error:
-        cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror
-        raise StoreError(f"cannot write to the data folder {folder}: {cause}") from error
-
-
-def _configure(connection: SqliteConnection, _record: object) -> None:
-    # FULL, because an agent forgets a sample once the server has answered.
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
-        connection.execute(f"PRAGMA {pragma}")
+    return Postgresql(url)

@@ -4,12 +4,12 @@ from collections.abc import Collection
 
 import msgspec
 from sqlalchemy import ColumnElement, Connection, exists, select, update
-from sqlalchemy.dialects.sqlite import insert
 
 from jobgauge.model.job import Job
 from jobgauge.series.attribution import PROMETHEUS, from_source
 from jobgauge.series.block import BlockKey, JobSeries
 from jobgauge.series.codec import compress, decompress
+from jobgauge.store.dialects import upsert
 from jobgauge.store.run_rows import job_of
 from jobgauge.store.schema import fetched_series as fetched
 from jobgauge.store.schema import runs
@@ -42,7 +42,7 @@ def put_fetched(connection: Connection, run_id: int, packed: bytes | None, due: 
     changes = 0 if packed is None else 1
     if connection.execute(update(runs).filter_by(id=run_id).values(stale=runs.c.stale + changes)).rowcount:
         values = {"due": due, **({} if packed is None else {"data": packed})}
-        new = insert(fetched).values(run_id=run_id, **values)
+        new = upsert(connection, fetched).values(run_id=run_id, **values)
         connection.execute(new.on_conflict_do_update(index_elements=["run_id"], set_=values))
 
 

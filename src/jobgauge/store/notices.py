@@ -4,9 +4,9 @@ from collections.abc import Collection
 from typing import Any, Literal
 
 from sqlalchemy import Connection, Row, delete, func, insert, select, update
-from sqlalchemy.dialects.sqlite import insert as sqlite_insert
 
 from jobgauge.store.credentials import digest_of
+from jobgauge.store.dialects import upsert
 from jobgauge.store.schema import notices, opt_outs, told_runs
 
 State = Literal["sending", "sent", "refused", "skipped"]
@@ -21,7 +21,7 @@ def put_notice(
     connection: Connection, channel: str, name: str, topics: Collection[Topic], **values: object
 ) -> None:
     """Its topics replace the earlier ones. One that another notice has told fails the transaction."""
-    statement = sqlite_insert(notices).values(channel=channel, name=name, **values)
+    statement = upsert(connection, notices).values(channel=channel, name=name, **values)
     statement = statement.on_conflict_do_update(index_elements=["channel", "name"], set_=values)
     notice_id = connection.execute(statement.returning(notices.c.id)).scalar_one()
     connection.execute(delete(told_runs).where(told_runs.c.notice_id == notice_id))

@@ -4,18 +4,17 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
-    Float,
     ForeignKey,
     Index,
-    Integer,
     LargeBinary,
     MetaData,
     Table,
-    Text,
     UniqueConstraint,
     func,
     literal_column,
 )
+
+from jobgauge.store.column_types import Float, Integer, Text
 
 metadata = MetaData(
     naming_convention={
@@ -73,7 +72,9 @@ runs = Table(
 )
 # Not a bound value: SQLite uses a partial index only where a query repeats its condition.
 IS_STALE = runs.c.stale > literal_column("0")
-Index("ix_runs_stale", runs.c.refresh_after, runs.c.id.desc(), sqlite_where=IS_STALE)
+Index(
+    "ix_runs_stale", runs.c.refresh_after, runs.c.id.desc(), sqlite_where=IS_STALE, postgresql_where=IS_STALE
+)
 snapshots = Table(
     "snapshots",
     metadata,

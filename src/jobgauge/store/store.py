@@ -37,8 +37,8 @@ _RUNS_PER_QUERY = 500
 
 
 class Store:
-    def __init__(self, folder: Path) -> None:
-        self.database = Database(folder)
+    def __init__(self, folder: Path, url: str = "") -> None:
+        self.database = Database(folder, url)
         self.has_examples = False
         self.runs = Runs(self.database)
         self.credentials = Credentials(self.database)

@@ -1,6 +1,5 @@
 """Whether jobs and samples come in, and whether the store keeps up."""
 
-import shutil
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -28,7 +27,7 @@ class FollowerHealth:
 @dataclass(frozen=True)
 class StoreHealth:
     database_bytes: int
-    free_bytes: int
+    free_bytes: int | None
     runs_to_analyse: int
     nodes: int
     silent_nodes: int
@@ -61,11 +60,11 @@ def health_of(site: Site) -> Health:
 
 
 def store_health(store: Store) -> StoreHealth:
-    path, now = store.database.path, time.time()
+    now = time.time()
     latest = [node.last_sample_ms // 1000 for node in store.all_nodes()]
     return StoreHealth(
         database_bytes=store.database.size_bytes(),
-        free_bytes=shutil.disk_usage(path).free,
+        free_bytes=store.database.free_bytes(),
         runs_to_analyse=store.count_stale_runs(),
         nodes=len(latest),
         silent_nodes=sum(now - moment > SILENT_AFTER_S for moment in latest),
@@ -75,7 +74,7 @@ def store_health(store: Store) -> StoreHealth:
 
 def _problems(site: Site, followers: list[FollowerHealth], store: StoreHealth) -> Iterator[str]:
     silence = f"for over {duration(SILENT_AFTER_S)}"
-    if store.free_bytes < _LITTLE_ROOM_BYTES:
+    if store.free_bytes is not None and store.free_bytes < _LITTLE_ROOM_BYTES:
         yield f"The data folder's disk has only {size(store.free_bytes)} free."
     yield from (
         f"The follower of {one.cluster} has been silent {silence}." for one in followers if one.is_silent

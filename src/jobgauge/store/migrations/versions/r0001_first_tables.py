@@ -3,7 +3,9 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0001"
+from jobgauge.store.column_types import Float, Integer, Text
+
+revision = "1"
 down_revision = None
 
 
@@ -11,7 +13,7 @@ def _create_daily_totals() -> None:
     op.create_index(op.f("ix_summaries_ran_until_ran_from"), "summaries", ["ran_until", "ran_from"])
     op.create_table(
         "total_days",
-        sa.Column("day", sa.Integer(), nullable=False, autoincrement=False),
+        sa.Column("day", Integer, nullable=False, autoincrement=False),
         sa.Column("changes", sa.BigInteger(), nullable=False),
         sa.Column("counted", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("day", name=op.f("pk_total_days")),
@@ -20,26 +22,26 @@ def _create_daily_totals() -> None:
     parts = ("given", "used", "wasted", "use_unknown", "unmeasured", "unsized")
     op.create_table(
         "daily_hours",
-        sa.Column("day", sa.Integer(), nullable=False),
-        sa.Column("kind", sa.Text(), nullable=False),
-        *(sa.Column(name, sa.Text()) for name in ("cluster", "user", "account", "name")),
-        *(sa.Column(name, sa.Integer(), nullable=False) for name in ("jobs", "begun")),
-        *(sa.Column(f"{name}_{part}", sa.Float(), nullable=False) for name in resources for part in parts),
+        sa.Column("day", Integer, nullable=False),
+        sa.Column("kind", Text(), nullable=False),
+        *(sa.Column(name, Text()) for name in ("cluster", "user", "account", "name")),
+        *(sa.Column(name, Integer, nullable=False) for name in ("jobs", "begun")),
+        *(sa.Column(f"{name}_{part}", Float(), nullable=False) for name in resources for part in parts),
     )
     op.create_table(
         "daily_counts",
-        sa.Column("day", sa.Integer(), nullable=False),
-        sa.Column("kind", sa.Text(), nullable=False),
-        *(sa.Column(name, sa.Text()) for name in ("cluster", "user", "account", "name")),
-        sa.Column("class_number", sa.Integer()),
-        *(sa.Column(name, sa.Integer(), nullable=False) for name in ("jobs", "begun")),
+        sa.Column("day", Integer, nullable=False),
+        sa.Column("kind", Text(), nullable=False),
+        *(sa.Column(name, Text()) for name in ("cluster", "user", "account", "name")),
+        sa.Column("class_number", Integer),
+        *(sa.Column(name, Integer, nullable=False) for name in ("jobs", "begun")),
     )
     op.create_table(
         "daily_waste",
-        sa.Column("day", sa.Integer(), nullable=False),
-        *(sa.Column(name, sa.Text()) for name in ("cluster", "user", "account")),
-        sa.Column("run_id", sa.Integer(), nullable=False),
-        *(sa.Column(name, sa.Float(), nullable=False) for name in resources),
+        sa.Column("day", Integer, nullable=False),
+        *(sa.Column(name, Text()) for name in ("cluster", "user", "account")),
+        sa.Column("run_id", Integer, nullable=False),
+        *(sa.Column(name, Float(), nullable=False) for name in resources),
     )
     by_kind = ("day", "kind day", "user kind day", "account kind day")
     by_owner = ("day", "user day", "account day")
@@ -51,13 +53,13 @@ def _create_daily_totals() -> None:
 def upgrade() -> None:
     op.create_table(
         "credentials",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("kind", sa.Text(), nullable=False),
-        sa.Column("digest", sa.Text(), nullable=False),
-        sa.Column("identity", sa.Text(), nullable=False),
+        sa.Column("id", Integer, nullable=False),
+        sa.Column("kind", Text(), nullable=False),
+        sa.Column("digest", Text(), nullable=False),
+        sa.Column("identity", Text(), nullable=False),
         sa.Column("created_at", sa.BigInteger(), nullable=False),
         sa.Column("expires_at", sa.BigInteger(), nullable=True),
-        sa.Column("token_id", sa.Integer(), nullable=True),
+        sa.Column("token_id", Integer, nullable=True),
         sa.ForeignKeyConstraint(
             ["token_id"], ["credentials.id"], name=op.f("fk_credentials_token_id"), ondelete="CASCADE"
         ),
@@ -68,9 +70,9 @@ def upgrade() -> None:
     op.create_index(op.f("ix_credentials_token_id"), "credentials", ["token_id"], unique=False)
     op.create_table(
         "frames",
-        sa.Column("node_id", sa.Integer(), nullable=False),
+        sa.Column("node_id", Integer, nullable=False),
         sa.Column("time_ms", sa.BigInteger(), nullable=False),
-        sa.Column("layout_id", sa.Text(), nullable=False),
+        sa.Column("layout_id", Text(), nullable=False),
         sa.Column("is_bound", sa.Boolean(), nullable=False),
         sa.Column("data", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("node_id", "time_ms", "layout_id", "is_bound", name=op.f("pk_frames")),
@@ -78,61 +80,61 @@ def upgrade() -> None:
     for name in ("chunks", "collected_chunks"):
         op.create_table(
             name,
-            sa.Column("node_id", sa.Integer(), nullable=False),
+            sa.Column("node_id", Integer, nullable=False),
             sa.Column("time_ms", sa.BigInteger(), nullable=False),
-            sa.Column("part", sa.Integer(), nullable=False),
+            sa.Column("part", Integer, nullable=False),
             sa.Column("data", sa.LargeBinary(), nullable=False),
             sa.PrimaryKeyConstraint("node_id", "time_ms", "part", name=op.f(f"pk_{name}")),
         )
     op.create_table(
         "layouts",
-        sa.Column("id", sa.Text(), nullable=False),
-        sa.Column("series", sa.Text(), nullable=False),
+        sa.Column("id", Text(), nullable=False),
+        sa.Column("series", Text(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_layouts")),
     )
     op.create_table(
         "marks",
-        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("name", Text(), nullable=False),
         sa.Column("time", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("name", name=op.f("pk_marks")),
     )
     op.create_table(
         "nodes",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("cluster", sa.Text(), nullable=False),
-        sa.Column("topology", sa.Text(), nullable=True),
+        sa.Column("id", Integer, nullable=False),
+        sa.Column("name", Text(), nullable=False),
+        sa.Column("cluster", Text(), nullable=False),
+        sa.Column("topology", Text(), nullable=True),
         sa.Column("last_sample_ms", sa.BigInteger(), nullable=False),
         sa.Column("latest_ms", sa.BigInteger(), nullable=True),
-        sa.Column("latest", sa.Text(), nullable=True),
+        sa.Column("latest", Text(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_nodes")),
         sa.UniqueConstraint("name", "cluster", name=op.f("uq_nodes_name_cluster")),
     )
     op.create_table(
         "runs",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("cluster", sa.Text(), nullable=True),
-        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("id", Integer, nullable=False),
+        sa.Column("cluster", Text(), nullable=True),
+        sa.Column("job_id", Text(), nullable=False),
         sa.Column("raw_id", sa.BigInteger(), nullable=True),
         sa.Column("base_id", sa.BigInteger(), nullable=False),
-        sa.Column("name", sa.Text(), nullable=True),
-        sa.Column("user", sa.Text(), nullable=True),
-        sa.Column("account", sa.Text(), nullable=True),
-        sa.Column("qos", sa.Text(), nullable=True),
-        sa.Column("partition", sa.Text(), nullable=True),
-        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("name", Text(), nullable=True),
+        sa.Column("user", Text(), nullable=True),
+        sa.Column("account", Text(), nullable=True),
+        sa.Column("qos", Text(), nullable=True),
+        sa.Column("partition", Text(), nullable=True),
+        sa.Column("state", Text(), nullable=False),
         sa.Column("is_active", sa.Boolean(), nullable=False),
         sa.Column("submit_time", sa.BigInteger(), nullable=False),
         sa.Column("start_time", sa.BigInteger(), nullable=True),
         sa.Column("end_time", sa.BigInteger(), nullable=True),
-        sa.Column("nodes", sa.Integer(), nullable=True),
-        sa.Column("cpus", sa.Integer(), nullable=True),
-        sa.Column("gpus", sa.Integer(), nullable=True),
+        sa.Column("nodes", Integer, nullable=True),
+        sa.Column("cpus", Integer, nullable=True),
+        sa.Column("gpus", Integer, nullable=True),
         sa.Column("memory_bytes", sa.BigInteger(), nullable=True),
         sa.Column("elapsed_s", sa.BigInteger(), nullable=True),
-        sa.Column("facts", sa.Text(), nullable=False),
+        sa.Column("facts", Text(), nullable=False),
         sa.Column("is_example", sa.Boolean(), nullable=False),
-        sa.Column("stale", sa.Integer(), nullable=False),
+        sa.Column("stale", Integer, nullable=False),
         sa.Column("refresh_after", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_runs")),
         sqlite_autoincrement=True,
@@ -143,7 +145,11 @@ def upgrade() -> None:
     op.create_index(op.f("ix_runs_job_id"), "runs", ["job_id"], unique=False)
     op.create_index(op.f("ix_runs_raw_id"), "runs", ["raw_id"], unique=False)
     op.create_index(
-        "ix_runs_stale", "runs", ["refresh_after", sa.text("id DESC")], sqlite_where=sa.text("stale > 0")
+        "ix_runs_stale",
+        "runs",
+        ["refresh_after", sa.text("id DESC")],
+        sqlite_where=sa.text("stale > 0"),
+        postgresql_where=sa.text("stale > 0"),
     )
     filtered = ["is_active", "state", "user", "account", "partition", "cluster", "name"]
     op.create_index("ix_runs_listed", "runs", ["submit_time", *filtered, "start_time", "end_time", "nodes"])
@@ -153,15 +159,15 @@ def upgrade() -> None:
     op.create_index(op.f("ix_runs_user_submit_time"), "runs", ["user", "submit_time"], unique=False)
     op.create_table(
         "archived_blocks",
-        sa.Column("run_id", sa.Integer(), nullable=False),
-        sa.Column("node", sa.Text(), nullable=False),
-        sa.Column("metric", sa.Text(), nullable=False),
-        sa.Column("scope", sa.Text(), nullable=False),
-        sa.Column("device", sa.Text(), nullable=False),
-        sa.Column("ids", sa.Text(), nullable=False),
+        sa.Column("run_id", Integer, nullable=False),
+        sa.Column("node", Text(), nullable=False),
+        sa.Column("metric", Text(), nullable=False),
+        sa.Column("scope", Text(), nullable=False),
+        sa.Column("device", Text(), nullable=False),
+        sa.Column("ids", Text(), nullable=False),
         sa.Column("times", sa.LargeBinary(), nullable=False),
         sa.Column("data", sa.LargeBinary(), nullable=False),
-        sa.Column("source", sa.Text(), nullable=True),
+        sa.Column("source", Text(), nullable=True),
         sa.ForeignKeyConstraint(
             ["run_id"], ["runs.id"], name=op.f("fk_archived_blocks_run_id"), ondelete="CASCADE"
         ),
@@ -172,16 +178,16 @@ def upgrade() -> None:
     op.create_index(op.f("ix_runs_end_time"), "runs", ["end_time"], unique=False)
     op.create_table(
         "notices",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("channel", sa.Text(), nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("kind", sa.Text(), nullable=False),
-        sa.Column("user", sa.Text(), nullable=False),
-        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("id", Integer, nullable=False),
+        sa.Column("channel", Text(), nullable=False),
+        sa.Column("name", Text(), nullable=False),
+        sa.Column("kind", Text(), nullable=False),
+        sa.Column("user", Text(), nullable=False),
+        sa.Column("state", Text(), nullable=False),
         sa.Column("time", sa.BigInteger(), nullable=False),
-        sa.Column("refusals", sa.Integer(), nullable=False),
+        sa.Column("refusals", Integer, nullable=False),
         sa.Column("covers_until", sa.BigInteger(), nullable=True),
-        sa.Column("link_digest", sa.Text(), nullable=True),
+        sa.Column("link_digest", Text(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_notices")),
         sa.UniqueConstraint("channel", "name", name=op.f("uq_notices_channel_name")),
     )
@@ -189,10 +195,10 @@ def upgrade() -> None:
     op.create_index(op.f("ix_notices_user_time"), "notices", ["user", "time"], unique=False)
     op.create_table(
         "told_runs",
-        sa.Column("run_id", sa.Integer(), nullable=False),
-        sa.Column("channel", sa.Text(), nullable=False),
-        sa.Column("topic", sa.Text(), nullable=False),
-        sa.Column("notice_id", sa.Integer(), nullable=False),
+        sa.Column("run_id", Integer, nullable=False),
+        sa.Column("channel", Text(), nullable=False),
+        sa.Column("topic", Text(), nullable=False),
+        sa.Column("notice_id", Integer, nullable=False),
         sa.ForeignKeyConstraint(["notice_id"], ["notices.id"], name=op.f("fk_told_runs_notice_id")),
         sa.ForeignKeyConstraint(
             ["run_id"], ["runs.id"], name=op.f("fk_told_runs_run_id"), ondelete="CASCADE"
@@ -202,18 +208,18 @@ def upgrade() -> None:
     op.create_index(op.f("ix_told_runs_notice_id"), "told_runs", ["notice_id"], unique=False)
     op.create_table(
         "users",
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("role", sa.Text(), nullable=False),
-        sa.Column("accounts", sa.Text(), nullable=False),
+        sa.Column("name", Text(), nullable=False),
+        sa.Column("role", Text(), nullable=False),
+        sa.Column("accounts", Text(), nullable=False),
         sa.Column("is_disabled", sa.Boolean(), nullable=False),
-        sa.Column("password_hash", sa.Text(), nullable=True),
+        sa.Column("password_hash", Text(), nullable=True),
         sa.PrimaryKeyConstraint("name", name=op.f("pk_users")),
     )
     op.create_table(
         "user_sessions",
-        sa.Column("digest", sa.Text(), nullable=False),
-        sa.Column("user", sa.Text(), nullable=False),
-        sa.Column("way", sa.Text(), nullable=False),
+        sa.Column("digest", Text(), nullable=False),
+        sa.Column("user", Text(), nullable=False),
+        sa.Column("way", Text(), nullable=False),
         sa.Column("expires_at", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("digest", name=op.f("pk_user_sessions")),
     )
@@ -221,28 +227,28 @@ def upgrade() -> None:
     op.create_index(op.f("ix_user_sessions_expires_at"), "user_sessions", ["expires_at"], unique=False)
     op.create_table(
         "opt_outs",
-        sa.Column("user", sa.Text(), nullable=False),
+        sa.Column("user", Text(), nullable=False),
         sa.PrimaryKeyConstraint("user", name=op.f("pk_opt_outs")),
     )
     op.create_table(
         "cancellations",
-        sa.Column("run_id", sa.Integer(), autoincrement=False, nullable=False),
-        sa.Column("cluster", sa.Text(), nullable=False),
-        sa.Column("job_id", sa.Text(), nullable=False),
-        sa.Column("user", sa.Text(), nullable=False),
+        sa.Column("run_id", Integer, autoincrement=False, nullable=False),
+        sa.Column("cluster", Text(), nullable=False),
+        sa.Column("job_id", Text(), nullable=False),
+        sa.Column("user", Text(), nullable=False),
         sa.Column("warned_at", sa.BigInteger(), nullable=False),
         sa.Column("due_at", sa.BigInteger(), nullable=False),
-        sa.Column("state", sa.Text(), nullable=False),
-        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("state", Text(), nullable=False),
+        sa.Column("reason", Text(), nullable=False),
         sa.Column("time", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("run_id", name=op.f("pk_cancellations")),
     )
     op.create_index(op.f("ix_cancellations_state"), "cancellations", ["state"], unique=False)
     op.create_table(
         "archived_topologies",
-        sa.Column("run_id", sa.Integer(), nullable=False),
-        sa.Column("node", sa.Text(), nullable=False),
-        sa.Column("topology", sa.Text(), nullable=False),
+        sa.Column("run_id", Integer, nullable=False),
+        sa.Column("node", Text(), nullable=False),
+        sa.Column("topology", Text(), nullable=False),
         sa.ForeignKeyConstraint(
             ["run_id"], ["runs.id"], name=op.f("fk_archived_topologies_run_id"), ondelete="CASCADE"
         ),
@@ -250,18 +256,18 @@ def upgrade() -> None:
     )
     op.create_table(
         "run_tags",
-        sa.Column("run_id", sa.Integer(), nullable=False),
-        sa.Column("type", sa.Text(), nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("scope", sa.Text(), nullable=False),
+        sa.Column("run_id", Integer, nullable=False),
+        sa.Column("type", Text(), nullable=False),
+        sa.Column("name", Text(), nullable=False),
+        sa.Column("scope", Text(), nullable=False),
         sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_run_tags_run_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("run_id", "type", "name", "scope", name=op.f("pk_run_tags")),
     )
     op.create_table(
         "run_metadata",
-        sa.Column("run_id", sa.Integer(), nullable=False),
-        sa.Column("key", sa.Text(), nullable=False),
-        sa.Column("value", sa.Text(), nullable=False),
+        sa.Column("run_id", Integer, nullable=False),
+        sa.Column("key", Text(), nullable=False),
+        sa.Column("value", Text(), nullable=False),
         sa.ForeignKeyConstraint(
             ["run_id"], ["runs.id"], name=op.f("fk_run_metadata_run_id"), ondelete="CASCADE"
         ),
@@ -269,11 +275,11 @@ def upgrade() -> None:
     )
     op.create_table(
         "run_notes",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("run_id", sa.Integer(), nullable=False),
-        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("id", Integer, nullable=False),
+        sa.Column("run_id", Integer, nullable=False),
+        sa.Column("author", Text(), nullable=False),
         sa.Column("time", sa.BigInteger(), nullable=False),
-        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("text", Text(), nullable=False),
         sa.ForeignKeyConstraint(
             ["run_id"], ["runs.id"], name=op.f("fk_run_notes_run_id"), ondelete="CASCADE"
         ),
@@ -283,8 +289,8 @@ def upgrade() -> None:
     op.create_index(op.f("ix_run_notes_run_id"), "run_notes", ["run_id"])
     op.create_table(
         "prepared_parts",
-        sa.Column("run_id", sa.Integer(), nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("run_id", Integer, nullable=False),
+        sa.Column("name", Text(), nullable=False),
         sa.Column("data", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(
             ["run_id"], ["runs.id"], name=op.f("fk_prepared_parts_run_id"), ondelete="CASCADE"
@@ -294,7 +300,7 @@ def upgrade() -> None:
     op.create_table(
         "foreign_ids",
         sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
-        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("run_id", Integer, nullable=False),
         sa.ForeignKeyConstraint(
             ["run_id"], ["runs.id"], name=op.f("fk_foreign_ids_run_id"), ondelete="CASCADE"
         ),
@@ -304,22 +310,22 @@ def upgrade() -> None:
     op.create_table(
         "foreign_tags",
         sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
-        sa.Column("type", sa.Text(), nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("scope", sa.Text(), nullable=False),
+        sa.Column("type", Text(), nullable=False),
+        sa.Column("name", Text(), nullable=False),
+        sa.Column("scope", Text(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_foreign_tags")),
     )
     op.create_table(
         "machine_states",
-        sa.Column("cluster", sa.Text(), nullable=False),
-        sa.Column("node", sa.Text(), nullable=False),
+        sa.Column("cluster", Text(), nullable=False),
+        sa.Column("node", Text(), nullable=False),
         sa.Column("document", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("cluster", "node", name=op.f("pk_machine_states")),
     )
     op.create_table(
         "archive_imports",
-        sa.Column("run_id", sa.Integer(), nullable=False),
-        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("run_id", Integer, nullable=False),
+        sa.Column("digest", Text(), nullable=False),
         sa.ForeignKeyConstraint(
             ["run_id"], ["runs.id"], name=op.f("fk_archive_imports_run_id"), ondelete="CASCADE"
         ),
@@ -328,44 +334,44 @@ def upgrade() -> None:
     op.create_index(op.f("ix_archive_imports_digest"), "archive_imports", ["digest"], unique=False)
     op.create_table(
         "cluster_configs",
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("config", sa.Text(), nullable=False),
+        sa.Column("name", Text(), nullable=False),
+        sa.Column("config", Text(), nullable=False),
         sa.PrimaryKeyConstraint("name", name=op.f("pk_cluster_configs")),
     )
     op.create_table(
         "node_states",
-        sa.Column("cluster", sa.Text(), nullable=False),
-        sa.Column("node", sa.Text(), nullable=False),
+        sa.Column("cluster", Text(), nullable=False),
+        sa.Column("node", Text(), nullable=False),
         sa.Column("time", sa.BigInteger(), nullable=False),
-        sa.Column("state", sa.Text(), nullable=False),
-        sa.Column("cpus_allocated", sa.Integer(), nullable=True),
+        sa.Column("state", Text(), nullable=False),
+        sa.Column("cpus_allocated", Integer, nullable=True),
         sa.Column("memory_allocated_bytes", sa.BigInteger(), nullable=True),
-        sa.Column("gpus_allocated", sa.Integer(), nullable=True),
-        sa.Column("jobs_running", sa.Integer(), nullable=True),
+        sa.Column("gpus_allocated", Integer, nullable=True),
+        sa.Column("jobs_running", Integer, nullable=True),
         sa.PrimaryKeyConstraint("cluster", "node", name=op.f("pk_node_states")),
     )
     op.create_table(
         "collected_series",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("series", sa.Text(), nullable=False),
+        sa.Column("id", Integer, nullable=False),
+        sa.Column("series", Text(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_collected_series")),
         sa.UniqueConstraint("series", name=op.f("uq_collected_series_series")),
     )
     op.create_table(
         "collected_nodes",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("cluster", sa.Text(), nullable=False),
+        sa.Column("id", Integer, nullable=False),
+        sa.Column("name", Text(), nullable=False),
+        sa.Column("cluster", Text(), nullable=False),
         sa.Column("last_sample_ms", sa.BigInteger(), nullable=False),
-        sa.Column("day", sa.Integer(), nullable=False),
+        sa.Column("day", Integer, nullable=False),
         sa.Column("series_ids", sa.LargeBinary(), nullable=False),
-        sa.Column("topology", sa.Text(), nullable=True),
+        sa.Column("topology", Text(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_collected_nodes")),
         sa.UniqueConstraint("name", "cluster", name=op.f("uq_collected_nodes_name_cluster")),
     )
     op.create_table(
         "collected_frames",
-        sa.Column("node_id", sa.Integer(), nullable=False),
+        sa.Column("node_id", Integer, nullable=False),
         sa.Column("time_ms", sa.BigInteger(), nullable=False),
         sa.Column("arrival", sa.BigInteger(), nullable=False),
         sa.Column("series_ids", sa.LargeBinary(), nullable=False),
@@ -374,7 +380,7 @@ def upgrade() -> None:
     )
     op.create_table(
         "fetched_series",
-        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("run_id", Integer, nullable=False),
         sa.Column("due", sa.BigInteger(), nullable=True),
         sa.Column("data", sa.LargeBinary(), nullable=True),
         sa.ForeignKeyConstraint(
@@ -384,9 +390,9 @@ def upgrade() -> None:
     )
     op.create_table(
         "snapshots",
-        sa.Column("run_id", sa.Integer(), nullable=False),
-        sa.Column("position", sa.Integer(), nullable=False),
-        sa.Column("facts", sa.Text(), nullable=False),
+        sa.Column("run_id", Integer, nullable=False),
+        sa.Column("position", Integer, nullable=False),
+        sa.Column("facts", Text(), nullable=False),
         sa.ForeignKeyConstraint(
             ["run_id"], ["runs.id"], name=op.f("fk_snapshots_run_id"), ondelete="CASCADE"
         ),
@@ -394,33 +400,33 @@ def upgrade() -> None:
     )
     op.create_table(
         "summaries",
-        sa.Column("run_id", sa.Integer(), nullable=False),
-        sa.Column("rules", sa.Text(), nullable=False),
-        sa.Column("verdict_level", sa.Text(), nullable=False),
-        sa.Column("verdict", sa.Text(), nullable=False),
-        sa.Column("outcome", sa.Text(), nullable=False),
-        sa.Column("cpus", sa.Integer(), nullable=True),
-        sa.Column("gpus", sa.Integer(), nullable=True),
+        sa.Column("run_id", Integer, nullable=False),
+        sa.Column("rules", Text(), nullable=False),
+        sa.Column("verdict_level", Text(), nullable=False),
+        sa.Column("verdict", Text(), nullable=False),
+        sa.Column("outcome", Text(), nullable=False),
+        sa.Column("cpus", Integer, nullable=True),
+        sa.Column("gpus", Integer, nullable=True),
         sa.Column("memory_bytes", sa.BigInteger(), nullable=True),
-        sa.Column("cpu_seconds", sa.Float(), nullable=True),
-        sa.Column("cpu_efficiency", sa.Float(), nullable=True),
+        sa.Column("cpu_seconds", Float(), nullable=True),
+        sa.Column("cpu_efficiency", Float(), nullable=True),
         sa.Column("memory_peak_bytes", sa.BigInteger(), nullable=True),
         sa.Column("memory_at_least_bytes", sa.BigInteger(), nullable=True),
         sa.Column("memory_at_most_bytes", sa.BigInteger(), nullable=True),
-        sa.Column("memory_efficiency", sa.Float(), nullable=True),
-        sa.Column("gpu_efficiency", sa.Float(), nullable=True),
+        sa.Column("memory_efficiency", Float(), nullable=True),
+        sa.Column("gpu_efficiency", Float(), nullable=True),
         sa.Column("gpu_is_upper_bound", sa.Boolean(), nullable=False),
-        sa.Column("time_efficiency", sa.Float(), nullable=True),
+        sa.Column("time_efficiency", Float(), nullable=True),
         sa.Column("ran_from", sa.BigInteger(), nullable=True),
         sa.Column("ran_until", sa.BigInteger(), nullable=True),
-        sa.Column("cpu_hours", sa.Float(), nullable=True),
-        sa.Column("gpu_hours", sa.Float(), nullable=True),
-        sa.Column("memory_gib_hours", sa.Float(), nullable=True),
-        sa.Column("wasted_cpu_hours", sa.Float(), nullable=True),
-        sa.Column("wasted_gpu_hours", sa.Float(), nullable=True),
-        sa.Column("wasted_memory_gib_hours", sa.Float(), nullable=True),
-        sa.Column("sparklines", sa.Text(), nullable=True),
-        sa.Column("applications", sa.Text(), nullable=True),
+        sa.Column("cpu_hours", Float(), nullable=True),
+        sa.Column("gpu_hours", Float(), nullable=True),
+        sa.Column("memory_gib_hours", Float(), nullable=True),
+        sa.Column("wasted_cpu_hours", Float(), nullable=True),
+        sa.Column("wasted_gpu_hours", Float(), nullable=True),
+        sa.Column("wasted_memory_gib_hours", Float(), nullable=True),
+        sa.Column("sparklines", Text(), nullable=True),
+        sa.Column("applications", Text(), nullable=True),
         sa.ForeignKeyConstraint(
             ["run_id"], ["runs.id"], name=op.f("fk_summaries_run_id"), ondelete="CASCADE"
         ),
@@ -428,10 +434,10 @@ def upgrade() -> None:
     )
     op.create_table(
         "shares",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("run_id", sa.Integer(), nullable=False),
-        sa.Column("digest", sa.Text(), nullable=False),
-        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("id", Integer, nullable=False),
+        sa.Column("run_id", Integer, nullable=False),
+        sa.Column("digest", Text(), nullable=False),
+        sa.Column("created_by", Text(), nullable=False),
         sa.Column("created_at", sa.BigInteger(), nullable=False),
         sa.Column("expires_at", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_shares_run_id"), ondelete="CASCADE"),
@@ -442,19 +448,19 @@ def upgrade() -> None:
     op.create_index(op.f("ix_shares_run_id"), "shares", ["run_id"], unique=False)
     op.create_table(
         "audit_log",
-        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("id", Integer, nullable=False),
         sa.Column("time", sa.BigInteger(), nullable=False),
-        sa.Column("actor", sa.Text(), nullable=False),
-        sa.Column("action", sa.Text(), nullable=False),
-        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("actor", Text(), nullable=False),
+        sa.Column("action", Text(), nullable=False),
+        sa.Column("subject", Text(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_audit_log")),
     )
     op.create_index(op.f("ix_audit_log_actor"), "audit_log", ["actor"], unique=False)
     op.create_table(
         "summary_findings",
-        sa.Column("run_id", sa.Integer(), nullable=False),
-        sa.Column("finding", sa.Text(), nullable=False),
-        sa.Column("severity", sa.Text(), nullable=False),
+        sa.Column("run_id", Integer, nullable=False),
+        sa.Column("finding", Text(), nullable=False),
+        sa.Column("severity", Text(), nullable=False),
         sa.ForeignKeyConstraint(
             ["run_id"], ["runs.id"], name=op.f("fk_summary_findings_run_id"), ondelete="CASCADE"
         ),
@@ -463,11 +469,11 @@ def upgrade() -> None:
     op.create_index(op.f("ix_summary_findings_finding"), "summary_findings", ["finding"], unique=False)
     op.create_table(
         "summary_metrics",
-        sa.Column("run_id", sa.Integer(), nullable=False),
-        sa.Column("metric", sa.Text(), nullable=False),
-        sa.Column("avg", sa.Float(), nullable=False),
-        sa.Column("min", sa.Float(), nullable=False),
-        sa.Column("max", sa.Float(), nullable=False),
+        sa.Column("run_id", Integer, nullable=False),
+        sa.Column("metric", Text(), nullable=False),
+        sa.Column("avg", Float(), nullable=False),
+        sa.Column("min", Float(), nullable=False),
+        sa.Column("max", Float(), nullable=False),
         sa.ForeignKeyConstraint(
             ["run_id"], ["runs.id"], name=op.f("fk_summary_metrics_run_id"), ondelete="CASCADE"
         ),
@@ -477,8 +483,8 @@ def upgrade() -> None:
     op.create_index(op.f("ix_summary_metrics_metric_max"), "summary_metrics", ["metric", "max"])
     op.create_table(
         "summary_nodes",
-        sa.Column("run_id", sa.Integer(), nullable=False),
-        sa.Column("node", sa.Text(), nullable=False),
+        sa.Column("run_id", Integer, nullable=False),
+        sa.Column("node", Text(), nullable=False),
         sa.ForeignKeyConstraint(
             ["run_id"], ["runs.id"], name=op.f("fk_summary_nodes_run_id"), ondelete="CASCADE"
         ),

@@ -1,0 +1,135 @@
+"""The store on a PostgreSQL server, through psycopg."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import psycopg
+from psycopg.abc import Buffer
+from psycopg.adapt import Loader
+from psycopg.conninfo import conninfo_to_dict
+from sqlalchemy import Connection, create_engine
+
+from jobgauge.model.errors import BadInputError
+
+_KEPT_CONNECTIONS = 8
+_MOST_CONNECTIONS = 24
+_WAIT_FOR_CONNECTION_S = 10
+# The URL may say otherwise. With these, a host that has vanished is given up after 30 s.
+_CONNECTION_DEFAULTS = {
+    "application_name": "jobgauge",
+    "connect_timeout": 5,
+    "keepalives_idle": 15,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 30_000,
+}
+# An agent forgets a sample once the server has answered, so a commit must be on the disk.
+# The keepalives free the locks of a jobgauge whose host has vanished.
+_SESSION = """
+SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
+SET default_transaction_isolation = 'read committed';
+SET lock_timeout = '30s';
+SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
+SET jit = off;
+SET extra_float_digits = 1;
+"""
+
+
+class _NumberLoader(Loader):
+    """Sums and means of integers come as int and float, as from SQLite, and not as Decimal."""
+
+    def load(self, data: Buffer) -> int | float:
+        text = bytes(data)
+        return int(text) if text.lstrip(b"-").isdigit() else float(text)
+
+
+class Postgresql:
+    size_query = "SELECT pg_database_size(current_database())"
+
+    def __init__(self, url: str) -> None:
+        self._parameters = _CONNECTION_DEFAULTS | parameters_of(url) | {"client_encoding": "UTF8"}
+        self.name = name_of(url)
+        self.engine = create_engine(
+            "postgresql+psycopg://",
+            creator=self.connect,
+            pool_size=_KEPT_CONNECTIONS,
+            max_overflow=_MOST_CONNECTIONS - _KEPT_CONNECTIONS,
+            pool_timeout=_WAIT_FOR_CONNECTION_S,
+            pool_pre_ping=True,
+            use_native_hstore=False,
+        )
+
+    def connect(self) -> psycopg.Connection[Any]:
+        connection = psycopg.connect(autocommit=True, **self._parameters)
+        connection.adapters.register_loader("numeric", _NumberLoader)
+        connection.execute(_SESSION)
+        connection.autocommit = False
+        return connection
+
+    def begin_read(self, connection: Connection) -> None:
+        connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+
+    def begin_write(self, connection: Connection) -> None:
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_lock_key('write')})")
+
+    def begin_write_samples(self, connection: Connection) -> None:
+        """Samples are only inserted and deleted, so their writers need not take turns."""
+
+    @contextmanager
+    def lock(self, name: str) -> Iterator[Callable[[], bool]]:
+        """It lasts as long as a connection of its own."""
+        connection = self.connect()
+        key = _lock_key(f"task {name}")
+
+        def holds(query: str) -> bool:
+            try:
+                return connection.execute(query.encode()).fetchall() == [(True,)]
+            except psycopg.OperationalError:
+                return False
+
+        try:
+            connection.autocommit = True
+            was_taken = holds(f"SELECT pg_try_advisory_lock({key})")
+            yield lambda: was_taken and holds("SELECT true")
+        finally:
+            holds("SELECT pg_advisory_unlock_all()")  # closing frees it only some time after it returns
+            connection.close()
+
+    def free_bytes(self) -> int | None:
+        """Unknown: the server tells no client."""
+        return None
+
+    def cause_of(self, error: BaseException) -> str:
+        """The first line only, as the others quote statements and rows."""
+        return " ".join(str(error).strip().partition("\n")[0].split())
+
+
+def parameters_of(url: str) -> dict[str, Any]:
+    # libpq's own complaints would quote the URL, password and all.
+    refusal = BadInputError(
+        "the database's URL must look like postgresql://USER:PASSWORD@HOST:PORT/NAME,"
+        " with any @, / or % in the password written as %40, %2F or %25"
+    )
+    try:
+        parameters = conninfo_to_dict(url)
+    except (psycopg.Error, UnicodeError):
+        raise refusal from None
+    # A bare @ or / in a password would turn its rest into a name, which messages show.
+    is_split = any("@" in str(parameters.get(name, "")) for name in ("host", "port", "dbname"))
+    if is_split or not url.startswith(("postgresql://", "postgres://")):
+        raise refusal
+    return parameters
+
+
+def name_of(url: str) -> str:
+    """The URL without its user, password and options."""
+    parameters = parameters_of(url)
+    host, port, database = (parameters.get(name, "") for name in ("host", "port", "dbname"))
+    host = "" if host.startswith("/") else f"[{host}]" if ":" in host else host
+    return f"postgresql://{host}{f':{port}' if port else ''}/{database}"
+
+
+def _lock_key(name: str) -> int:
+    return int.from_bytes(hashlib.sha256(f"jobgauge {name}".encode()).digest()[:7])

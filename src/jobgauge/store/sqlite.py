@@ -1,0 +1,110 @@
+"""The store in one SQLite file of the data folder."""
+
+import fcntl
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from sqlite3 import Connection as SqliteConnection
+
+from sqlalchemy import URL, Connection, create_engine, event
+
+from jobgauge.store.errors import StoreError
+
+FILE_NAME = "jobgauge.db"
+_NETWORK_FILE_SYSTEMS = re.compile(
+    r"nfs4?|lustre|gpfs|beegfs|cifs|smb3|ceph|panfs|wekafs|afs|fuse\.(sshfs|glusterfs)"
+)
+_BUSY_TIMEOUT_S = 30
+
+
+class Sqlite:
+    # With the pages that are only in the journal so far, as all of a new database's are.
+    size_query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+
+    def __init__(self, folder: Path) -> None:
+        _prepare(folder)
+        self._folder = folder
+        self.name = str(folder / FILE_NAME)
+        self.engine = create_engine(
+            URL.create("sqlite", database=self.name),
+            connect_args={"timeout": _BUSY_TIMEOUT_S, "isolation_level": None},
+            max_overflow=-1,
+        )
+        event.listen(self.engine, "connect", _configure)
+
+    def begin_read(self, connection: Connection) -> None:
+        connection.exec_driver_sql("BEGIN")
+
+    def begin_write(self, connection: Connection) -> None:
+        # Taking the lock at once makes a second writer wait, where a later upgrade would make it fail.
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+    begin_write_samples = begin_write
+
+    @contextmanager
+    def lock(self, name: str) -> Iterator[Callable[[], bool]]:
+        # A file of its own: closing a second descriptor of the database would drop SQLite's locks.
+        path = self._folder / f"{name}.lock"
+        try:
+            file = os.open(path, os.O_RDONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+        except OSError as error:
+            raise StoreError(f"cannot open {path}: {error.strerror}") from error
+        try:
+            is_held = _try_lock(file)
+            if os.geteuid() == 0 and os.fstat(file).st_nlink == 1:  # else the server could never open it
+                os.fchown(file, self._folder.stat().st_uid, -1)
+            yield lambda: is_held
+        finally:
+            os.close(file)
+
+    def free_bytes(self) -> int | None:
+        return shutil.disk_usage(self._folder).free
+
+    def cause_of(self, error: BaseException) -> str:
+        return str(error)
+
+
+def file_system_of(folder: Path, mounts: str) -> str:
+    """The type of the mount that holds `folder`, by the text of /proc/self/mounts."""
+    holding = [
+        (len(point), place, kind)
+        for place, (_, point, kind, *_) in enumerate(map(str.split, mounts.splitlines()))
+        if folder.is_relative_to(point.replace(r"\040", " "))
+    ]
+    return max(holding)[2] if holding else ""
+
+
+def _try_lock(file: int) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _prepare(folder: Path) -> None:
+    try:
+        mounts = Path("/proc/self/mounts")
+        kind = file_system_of(folder.resolve(), mounts.read_text(errors="replace") if mounts.exists() else "")
+        if _NETWORK_FILE_SYSTEMS.fullmatch(kind):
+            raise StoreError(
+                f"the data folder {folder} is on {kind}, where SQLite is unsafe: choose a local one"
+            )
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not os.access(folder, os.W_OK):
+            raise PermissionError(0, "Permission denied")
+        # It holds every user's jobs. SQLite gives its journal the same mode.
+        if not (folder / FILE_NAME).exists():
+            (folder / FILE_NAME).touch(mode=0o600)
+    except OSError as error:
+        cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror
+        raise StoreError(f"cannot write to the data folder {folder}: {cause}") from error
+
+
+def _configure(connection: SqliteConnection, _record: object) -> None:
+    # FULL, because an agent forgets a sample once the server has answered.
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+        connection.execute(f"PRAGMA {pragma}")
