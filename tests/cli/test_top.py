@@ -9,7 +9,7 @@ from rich.cells import cell_len
 from jobgauge.model.waste import Amount, Ranking, Tally
 from jobgauge.render.ranking import ranking_table
 from jobgauge.store.store import Store
-from jobgauge.store.summary_lock import keeping_summaries
+from jobgauge.store.summaries import SUMMARIES_LOCK
 
 SACCT = """\
 JobID|JobName|User|Account|State|Start|End|Elapsed|AllocTRES|TotalCPU|MaxRSS|NTasks
@@ -61,7 +61,7 @@ def test_a_folder_ranks_as_its_file_does_and_follows_the_thresholds_unless_a_ser
 
     jobgauge("import", saved, "--data", "data")
     assert ranked("--data", "data") == ranked(saved)
-    with closing(Store(tmp_path / "data")) as store, keeping_summaries(store.database):
+    with closing(Store(tmp_path / "data")) as store, store.database.exclusively(SUMMARIES_LOCK):
         assert store.count_stale_runs() == 0
         assert ranked("--data", "data", JOBGAUGE_CPU_THRESHOLD="0.1")["total"]["cpu"]["wasted"] == 48
     assert ranked("--data", "data", JOBGAUGE_CPU_THRESHOLD="0.1")["total"]["cpu"]["wasted"] == 0

@@ -10,7 +10,7 @@ import pytest
 from jobgauge.cli.main import main
 from jobgauge.model.errors import BadInputError
 from jobgauge.settings import load_settings
-from jobgauge.store.summary_lock import keeping_summaries
+from jobgauge.store.summaries import SUMMARIES_LOCK
 from tests.support.mailbox import as_variables
 from tests.support.serving import DEVELOPMENT_PROGRAM
 from tests.support.waiting import wait_for
@@ -79,7 +79,7 @@ def test_a_dry_run_shows_what_a_real_one_sends_and_changes_nothing(notify, centr
 
 
 def test_it_runs_beside_a_server_that_keeps_the_summaries(notify, centre, mailbox):
-    with keeping_summaries(centre.store.database):
+    with centre.store.database.exclusively(SUMMARIES_LOCK):
         assert notify(**mailbox.settings) == (0, "Sent 1 report by mail.\n")
 
 

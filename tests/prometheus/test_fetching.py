@@ -76,7 +76,7 @@ def test_a_job_is_followed_to_its_end_and_then_keeps_its_series(server, dead_url
     report = server.report(SERIAL)
     assert (report.usage.cpu_seconds, report.usage.sources["cpu_seconds"]) == (3557, "prometheus")
     assert report.metrics["cpu_busy"].avg == pytest.approx(1)
-    assert server.site.prometheus_problem == ""
+    assert server.site.prometheus_health().problem == ""
 
 
 def test_an_outage_is_told_and_heals(server, recorded_url, dead_url, caplog):
@@ -102,7 +102,7 @@ def test_a_running_job_keeps_its_series_through_an_outage(server, dead_url):
     server.turn_to(dead_url)
     server.fetch(START + 1800)
     assert server.report(SERIAL).usage.cpu_seconds == 1157
-    assert "cannot reach" in server.site.prometheus_problem
+    assert "cannot reach" in server.site.prometheus_health().problem
 
 
 def test_a_job_whose_queries_fail_holds_up_no_other(server, recorded_url, dead_url):

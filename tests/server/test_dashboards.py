@@ -13,8 +13,9 @@ from jobgauge.model.hours import DAY_S, date_of, parts_of
 from jobgauge.model.run import Run
 from jobgauge.notify.settings import NotifySettings
 from jobgauge.series.block import JobSeries
-from jobgauge.server import tasks
-from jobgauge.server.dashboards.present import glance_at_running
+from jobgauge.server.background.turns import keep_running
+from jobgauge.server.dashboards.counting import keep_daily_totals
+from jobgauge.server.dashboards.glancing import glance_at_running
 from jobgauge.server.summarise import summarise_stale_runs
 from jobgauge.store import labels
 from jobgauge.store.cockpit_search import delete_ended_before, delete_run
@@ -201,7 +202,7 @@ def test_the_background_task_counts_an_import_and_the_page_says_so_until_then(si
     summarise_stale_runs(site)
     assert (trend()["jobs"], trend()["is_catching_up"]) == (0, True)
     stop = threading.Event()
-    thread = tasks.keep_running(lambda: tasks.keep_daily_totals(site, stop), stop)
+    thread = keep_running(keep_daily_totals, site, stop)
     try:
         wait_for("the totals", lambda: trend()["jobs"])
     finally:
@@ -258,7 +259,7 @@ def test_now_takes_the_latest_samples_as_top_does_and_else_the_average(site, set
     run(site, "1", busy=lambda seconds: 2 + 6 * (seconds < 3000))
     run(site, "2", busy=4, age_s=200)
     settle(make_job(job_id="3", state="RUNNING", start_time=int(time.time()) - 3600))
-    site.glances = dict(glance_at_running(site.store, site.limits))
+    list(glance_at_running(site.store, site.limits))
     now, ranked = ask("/api/v1/cluster")["now"], ask("/api/v1/top", now=True)["total"]["cpu"]
     assert (now["jobs"], now["sampled_jobs"]) == (3, 1)
     assert now["cpu"] == hours(24, used=2 + 4, wasted=6, spare=4, use_unknown=8, unmeasured=16)

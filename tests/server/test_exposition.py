@@ -8,6 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from jobgauge.model.job import Step
 from jobgauge.server import exposition
 from jobgauge.server.summarise import summarise_stale_runs
+from jobgauge.store.shared_state import Poll, PrometheusHealth, write_poll, write_prometheus_health
 from tests.support.jobs import GIB, START, make_job
 
 
@@ -62,8 +63,9 @@ def test_past_the_limit_the_largest_jobs_stay_and_the_rest_is_counted(scrape, mo
 
 
 def test_health_shows_what_fails(scrape, site):
-    site.problems_by_cluster["testbed"] = ("sacct timed out",)
-    site.prometheus_problem = "cannot reach Prometheus"
+    with site.store.database.write() as connection:
+        write_poll(connection, "testbed", Poll(1, ("sacct timed out",)))
+        write_prometheus_health(connection, PrometheusHealth("cannot reach Prometheus", 0))
     site.store.runs.record([make_job(job_id="4")])
     found = scrape("support")
     names = ("slurm_problems", "prometheus_up", "runs_to_analyse")

@@ -48,7 +48,7 @@ def test_the_gap_of_an_outage_of_accounting_is_filled(followed, slurm, method):
     followed.cycle(60)
     slurm.failures.clear()
     followed.cycle(13)
-    assert (is_complete(followed), followed.site.slurm_problems) == (True, [])
+    assert (is_complete(followed), followed.site.slurm_problems()) == (True, [])
 
 
 @pytest.mark.parametrize("restarts", [False, True])
@@ -60,10 +60,10 @@ def test_records_that_the_controller_replays_hours_late_are_waited_for(followed,
             followed.restart()
         followed.cycle(2, after=HOUR)
     followed.cycle(after=HOUR)
-    assert "slurmdbd has not taken" in followed.site.slurm_problems[0]
+    assert "slurmdbd has not taken" in followed.site.slurm_problems()[0]
     slurm.backlog, slurm.records = 0, ended_at([START + 30, START + 3 * HOUR])
     followed.cycle()
-    assert (is_complete(followed), followed.site.slurm_problems) == (True, [])
+    assert (is_complete(followed), followed.site.slurm_problems()) == (True, [])
 
 
 @pytest.mark.parametrize(
@@ -92,7 +92,7 @@ def test_a_second_reading_finds_what_came_late_unannounced(followed, slurm, sdia
         followed.restart()
     for _ in range(4):
         followed.cycle(after=10 * 60)
-    assert (is_complete(followed), followed.site.slurm_problems) == (True, [])
+    assert (is_complete(followed), followed.site.slurm_problems()) == (True, [])
 
 
 def test_the_first_start_reads_one_day(followed, slurm):
@@ -129,7 +129,7 @@ def test_a_window_that_slurmdbd_refuses_is_narrowed_for_good(followed, slurm):
     slurm.records = ended_at(range(START - DAY, START, HOUR))
     followed.restart(since=START - DAY)
     followed.cycle()
-    assert (is_complete(followed), followed.site.slurm_problems) == (True, [])
+    assert (is_complete(followed), followed.site.slurm_problems()) == (True, [])
     assert [width for width in widths(slurm) if width > 1000] == [3600, 1800]
 
 

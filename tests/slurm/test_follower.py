@@ -100,7 +100,7 @@ def test_while_the_controller_is_down_no_job_vanishes_or_goes_back(followed, slu
     followed.cycle()
     slurm.failures["queue"] = DOWN
     followed.cycle(after=3600)
-    assert followed.site.slurm_problems == ["testbed: it is down"]
+    assert followed.site.slurm_problems() == ["testbed: it is down"]
     assert {job.job_id: job.state for job in followed.jobs} == {"100": "RUNNING", "1": "PENDING"}
 
 
@@ -208,7 +208,7 @@ def test_a_failing_controller_is_asked_less_and_less_often_while_accounting_is_s
     assert moments_of_asking(followed, "queue", 41) == [10, 10, 20, 40, 80, 120, 120]
     assert len(slurm.asked("listed")) >= 41
     slurm.failures.clear()
-    assert (moments_of_asking(followed, "queue", 14), followed.site.slurm_problems) == ([10, 10], [])
+    assert (moments_of_asking(followed, "queue", 14), followed.site.slurm_problems()) == ([10, 10], [])
 
 
 def test_a_slow_controller_rests_four_times_as_long_as_it_took(followed, slurm):

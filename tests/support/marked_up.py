@@ -1,11 +1,14 @@
 """Jobs in which every text that people choose is markup."""
 
+import time
+
 from jobgauge.model.job import Step
 from jobgauge.store import audit
 from jobgauge.store.access import Identity
 from jobgauge.store.labels import put_metadata
 from jobgauge.store.node_states import NodeState, put_node_states
 from jobgauge.store.notes import add_note
+from jobgauge.store.shared_state import Poll, write_poll
 from jobgauge.store.shares import add_share
 from jobgauge.store.users import User
 from tests.support.jobs import START
@@ -44,6 +47,7 @@ def add_marked_up_jobs(server):
     store.users.set(User(user, "manager", (markup("account"),)))
     server.tokens["marked up"] = store.credentials.create_token(Identity("admin", user))
     audit.record(store.database, user, markup("action"), markup("subject"))
-    server.site.problems_by_cluster[markup("cluster")] = (markup("problem"),)
+    with store.database.write() as connection:
+        write_poll(connection, markup("cluster"), Poll(int(time.time()), (markup("problem"),)))
     server.settle()
     return {"job_id": "500", "run_id": run_id, "array_id": "510", "id": "510", "name": user, "secret": secret}

@@ -77,10 +77,10 @@ def _ranked(settings: Settings, query: RankingQuery, jobs: Iterable[Job], now: i
 def _summarise(store: "Store", settings: Settings) -> None:
     """Does the server's background work where none runs, so that the next ranking is quick."""
     from jobgauge.server.summarise import RUNS_PER_PASS, summarise_some
-    from jobgauge.store.summary_lock import keeping_summaries
+    from jobgauge.store.summaries import SUMMARIES_LOCK
 
-    with keeping_summaries(store.database) as is_ours:
-        if is_ours:
+    with store.database.exclusively(SUMMARIES_LOCK) as is_held:
+        if is_held():
             store.use_rules(settings.fingerprint)
             # Counted first, since a running job soon falls due again.
             passes = range(-(-store.count_stale_runs() // RUNS_PER_PASS))

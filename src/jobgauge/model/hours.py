@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
-from typing import NamedTuple, Optional
+from typing import NamedTuple
 
 from jobgauge.model.waste import RESOURCES
 
@@ -20,10 +20,6 @@ CLASS_LIMITS: dict[str, Sequence[float]] = {
     "gpu_efficiency": tuple(tenths / 10 for tenths in range(1, 10)),
     "memory_efficiency": tuple(tenths / 10 for tenths in range(1, 10)),
 }
-
-
-# Of a running job: for each resource, the share in use and the amount that is wasted, in its latest minutes.
-Glance = list[tuple[Optional[float], Optional[float]]]
 
 
 class Days(NamedTuple):

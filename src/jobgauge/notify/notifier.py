@@ -5,7 +5,6 @@ import secrets
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
@@ -18,7 +17,6 @@ from jobgauge.notify.ended_jobs import reports_due
 from jobgauge.notify.ledger import Ledger
 from jobgauge.notify.notice import Kind, Message, Notice
 from jobgauge.notify.running_jobs import Alert, Watch, warnings_due
-from jobgauge.notify.turn import turn_in
 from jobgauge.store.database import StoreError
 from jobgauge.store.notices import has_opted_out
 
@@ -49,9 +47,10 @@ class Notifier:
 
     def run_round(self, since: int | None = None, digests_now: bool = False) -> Round | None:
         """None while another process has its round."""
-        folder = self._context.store.database.path.parent
-        with nullcontext(True) if self._is_dry else turn_in(folder) as has_turn:
-            return self._round(since, digests_now) if has_turn else None
+        if self._is_dry:
+            return self._round(since, digests_now)
+        with self._context.store.database.exclusively("notify") as is_held:
+            return self._round(since, digests_now) if is_held() else None
 
     def stop(self) -> None:
         """After the notice that is on its way."""

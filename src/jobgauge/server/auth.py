@@ -9,8 +9,10 @@ from jobgauge.identity.proxy import SECRET_HEADER, name_from_proxy
 from jobgauge.identity.throttle import Limit
 from jobgauge.model.frames import is_name
 from jobgauge.model.text import quoted
+from jobgauge.server.signing_in import throttle
 from jobgauge.server.signing_in.attempts import UNKNOWN, Attempt
-from jobgauge.server.site import Site, ThisSite
+from jobgauge.server.site import Site
+from jobgauge.server.this_site import ThisSite
 from jobgauge.store.access import Identity
 
 SESSION_COOKIE = "jobgauge_session"
@@ -63,7 +65,7 @@ def _proxied(request: Request, site: Site) -> Identity | None:
             return None
         raise HTTPException(403, str(error)) from failure  # the sign-in page would only lead back here
     # Each request is a sign-in, so the log gets one in twelve hours.
-    if not site.ways.throttle.take([Limit(("proxy", name), burst=1, step_s=12 * 3600)]):
+    if not throttle.take(site.store.database, [Limit(("proxy", name), burst=1, step_s=12 * 3600)]):
         attempt.succeeded()
     return identity
 

@@ -11,9 +11,10 @@ from starlette.datastructures import Headers
 
 from jobgauge.model.frames import is_name
 from jobgauge.model.text import quoted
-from jobgauge.server.site import Site, ThisSite
+from jobgauge.server.site import Site
+from jobgauge.server.this_site import ThisSite
 from jobgauge.server.transport.prefix import path_of
-from jobgauge.slurm.hostlist import expand_hosts
+from jobgauge.slurm.hostlist import names_host
 from jobgauge.store.access import Caller
 
 
@@ -42,7 +43,7 @@ def check_binding(caller: Caller, cluster: str | None, host: str | None = None) 
     if not caller.may_write_for(cluster):
         raise HTTPException(403, f"this token cannot write for cluster {quoted(cluster or '')}")
     hosts = caller.identity.hosts
-    if host is not None and hosts is not None and host not in expand_hosts(hosts):
+    if host is not None and hosts is not None and not names_host(hosts, host):
         raise HTTPException(403, f"this token cannot write for node {quoted(host)}")
 
 

@@ -12,7 +12,8 @@ from jobgauge.model.job_query import JobQuery
 from jobgauge.model.job_row import JobRow
 from jobgauge.server.administration.health import store_health
 from jobgauge.server.auth import Viewer
-from jobgauge.server.site import Site, ThisSite
+from jobgauge.server.site import Site
+from jobgauge.server.this_site import ThisSite
 from jobgauge.store.access import Identity
 from jobgauge.store.job_filters import LACKS_SUMMARY
 from jobgauge.store.job_order import ordered_ids
@@ -94,8 +95,8 @@ def _health(site: Site) -> Iterator[Metric]:
     build = GaugeMetricFamily("jobgauge_build_info", "The server's version.", labels=["version"])
     build.add_metric([__version__], 1)
     slurm = GaugeMetricFamily("jobgauge_slurm_problems", "Failures at the latest poll.", labels=["cluster"])
-    for cluster, problems in sorted(site.problems_by_cluster.items()):
-        slurm.add_metric([cluster], len(problems))
+    for cluster, poll in site.polls().items():
+        slurm.add_metric([cluster], len(poll.problems))
     yield from (build, slurm)
     gauges = {
         "nodes": ("Nodes that have ever sent samples.", store.nodes),
@@ -104,7 +105,7 @@ def _health(site: Site) -> Iterator[Metric]:
         "database_bytes": ("The size of the database.", store.database_bytes),
     }
     yield from (GaugeMetricFamily(f"jobgauge_{name}", *gauge) for name, gauge in gauges.items())
-    if site.prometheus_problem is not None:
-        is_up, failed = not site.prometheus_problem, site.failed_prometheus_queries
+    if prometheus := site.prometheus_health():
+        is_up, failed = not prometheus.problem, prometheus.failed_queries
         yield GaugeMetricFamily("jobgauge_prometheus_up", "1 if Prometheus answered when last asked.", is_up)
         yield CounterMetricFamily("jobgauge_prometheus_failed_queries", "Queries that it refused.", failed)

@@ -11,6 +11,7 @@ from jobgauge.prometheus.settings import PrometheusSettings
 from jobgauge.prometheus.source import Source
 from jobgauge.server.site import Site
 from jobgauge.store.fetched import never_fetched, pack, put_fetched, runs_due
+from jobgauge.store.shared_state import PrometheusHealth, write_prometheus_health
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +24,7 @@ _REFRESH_SHARE = 0.05
 _RECENT_S, _SWEEP_EVERY_S = 3600, 600
 
 
-def fetch_from_prometheus(site: Site, settings: PrometheusSettings, stop: threading.Event) -> None:
+def fetch_from_prometheus(site: Site, stop: threading.Event, settings: PrometheusSettings) -> None:
     with closing(Source(settings)) as source:
         fetcher, pause_s = Fetcher(site, source, settings), min(_PAUSE_S, settings.scrape_interval)
         while not stop.wait(0.01 if fetcher.fetch_some(int(time.time())) else pause_s):
@@ -36,6 +37,7 @@ class Fetcher:
         self._retry_at: dict[int, int] = {}  # by run. One that always times out must not hold up the others
         self._next_sweep = 0
         self._told: set[str] = set()
+        self._health = site.prometheus_health()
 
     def fetch_some(self, now: int) -> bool:
         """Returns whether it is worth going on at once."""
@@ -67,9 +69,11 @@ class Fetcher:
 
     def _save(self, due: dict[int, Job], packed: dict[int, bytes | None], now: int) -> None:
         with self._site.store.database.write() as connection:
+            if self._health:
+                write_prometheus_health(connection, self._health)
             # A run that has series keeps them. The others say why they have none.
             for run_id in never_fetched(connection, due.keys() - packed.keys()):
-                why = self._source.lacking(due[run_id], now, self._site.prometheus_problem or "")
+                why = self._source.lacking(due[run_id], now, self._health.problem if self._health else "")
                 put_fetched(connection, run_id, pack(why), due=now)
             for run_id, series in packed.items():
                 job = due[run_id]
@@ -78,10 +82,10 @@ class Fetcher:
 
     def _note(self, problem: str, bad_queries: dict[str, str]) -> None:
         """The log tells each thing once."""
-        if problem and problem != self._site.prometheus_problem:
+        before = self._health or PrometheusHealth("", 0)
+        if problem and problem != before.problem:
             log.warning("%s", problem)
-        self._site.prometheus_problem = problem
-        self._site.failed_prometheus_queries += len(bad_queries)
+        self._health = PrometheusHealth(problem, before.failed_queries + len(bad_queries))
         for metric in bad_queries.keys() - self._told:
             log.warning("the query for %s failed. %s", metric, bad_queries[metric])
         self._told |= bad_queries.keys()

@@ -10,8 +10,8 @@ from starlette.requests import ClientDisconnect
 from jobgauge.model.errors import BadInputError
 from jobgauge.server.api.common import answers, as_json
 from jobgauge.server.auth import scheduler
-from jobgauge.server.site import ThisSite
 from jobgauge.server.store_destination import StoreDestination
+from jobgauge.server.this_site import ThisSite
 from jobgauge.slurm.cancelling import CANCELLING_PATH, CancelOrder, CancelOutcome
 from jobgauge.slurm.delivery import FOLLOWING_PATH, Receipt, Resumption, decode_delivery
 

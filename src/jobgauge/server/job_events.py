@@ -4,6 +4,7 @@ Each function takes the JSON as it came. It raises BadInputError, or NoChangeErr
 `only_cluster` is the cluster that the sender is bound to.
 """
 
+import threading
 import time
 from dataclasses import replace
 
@@ -14,10 +15,11 @@ from jobgauge.clustercockpit.cluster_json import parse_cluster, sub_clusters_of
 from jobgauge.model.errors import JobgaugeError
 from jobgauge.model.job import Job
 from jobgauge.model.text import quoted
+from jobgauge.server.site import Site
 from jobgauge.store.cluster_configs import read_cluster_configs
 from jobgauge.store.labels import add_tags
 from jobgauge.store.node_states import NodeState, put_node_states
-from jobgauge.store.reported_runs import NoChangeError, runs_named, start_run, stop_run
+from jobgauge.store.reported_runs import NoChangeError, advance_running, runs_named, start_run, stop_run
 from jobgauge.store.store import Store
 from jobgauge.store.submissions import amend_metadata
 
@@ -70,6 +72,11 @@ def report_node_states(store: Store, body: bytes | str, only_cluster: str | None
     ]
     with store.database.write() as connection:
         put_node_states(connection, states)
+
+
+def time_reported_jobs(site: Site, stop: threading.Event, interval_s: float) -> None:
+    while not stop.wait(interval_s):
+        advance_running(site.store.database, int(time.time()))
 
 
 def _with_sub_cluster(connection: Connection, job: Job) -> Job:

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Form, HTTPException, Request, Response
 from sqlalchemy import Connection
 
 from jobgauge.notify.settings import OPT_OUT_PATH
-from jobgauge.server.site import ThisSite
+from jobgauge.server.this_site import ThisSite
 from jobgauge.server.views import page
 from jobgauge.store.notices import has_opted_out, set_opted_out, user_of_link
 

@@ -3,21 +3,23 @@
 import gc
 import socket
 import threading
-from collections.abc import Callable
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
+from urllib.parse import quote
 
 from jobgauge.agent.schedule import check_interval
 from jobgauge.model.errors import BadInputError
 from jobgauge.series.processor import require_usable_codec
 from jobgauge.server import tasks
 from jobgauge.server.app import create_app
+from jobgauge.server.background.child import keep_alive
+from jobgauge.server.background.turns import Task, keep_running, on_one_server
 from jobgauge.server.collecting.listening import nats_task
-from jobgauge.server.example import load_examples
-from jobgauge.server.fetching import fetch_from_prometheus
 from jobgauge.server.signing_in.ways import configured_ways
-from jobgauge.server.site import Site
+from jobgauge.server.site import site_of
+from jobgauge.server.starting import SERVING_LOCK, be_present, start_on
+from jobgauge.server.this_host import follow_slurm, sample_this_host
 from jobgauge.server.transport import listeners
 from jobgauge.server.transport.http_servers import SHUTDOWN_S, run_app
 from jobgauge.settings import Settings
@@ -45,27 +47,22 @@ def serve(
         if settings.unix_socket:
             unix = opened.enter_context(listeners.on_unix_socket(_path(settings.unix_socket)))
         cluster = followed_cluster(slurm, since) if with_slurm else None
-        store.set_examples(load_examples() if with_example else [])
-        site, stop = Site(store, settings, with_slurm, settings.notify), threading.Event()
-        site.jwt_public_key = settings.jwt_public_key
-        site.path_prefix = settings.path_prefix.rstrip("/")
-        site.ways = ways
-        site.collectors = settings.collectors
-        work: list[Callable[[], None]] = [partial(tasks.summarise, site, stop)]
-        work += (partial(task, site, stop) for task in (tasks.keep_daily_totals, tasks.watch_running_jobs))
-        work.append(partial(tasks.time_reported_jobs, site, settings.poll_interval, stop))
+        site, stop = site_of(store, settings, with_slurm, ways), threading.Event()
+        own: list[Task] = [
+            lambda site, stop: keep_alive(partial(tasks.work, settings), site.store.database, stop),
+            on_one_server(SERVING_LOCK, be_present),
+        ]
         if settings.nats.url:
-            work.append(nats_task(site, settings.nats, stop))
-        if with_slurm:
-            work.append(partial(tasks.follow_slurm, site, slurm, settings.poll_interval, since, stop))
-        if settings.prometheus.url:
-            work.append(partial(fetch_from_prometheus, site, settings.prometheus, stop))
+            own.append(on_one_server("nats", nats_task(settings.nats)))
+        if cluster:
+            follow = partial(follow_slurm, slurm=slurm, interval_s=settings.poll_interval, since=since)
+            own.append(on_one_server(f"slurm-{quote(cluster, safe='')}", follow))
         if with_local:
-            work.append(partial(tasks.sample_this_host, site, settings.interval, stop))
-        app = create_app(site)
-        _announce(store, settings, listener.getsockname()[1], cluster)
+            own.append(partial(sample_this_host, interval_s=settings.interval))
+        app, link = create_app(site), start_on(store, with_example)
+        threads = [keep_running(task, site, stop) for task in own]
+        _announce(store, settings, listener.getsockname()[1], cluster, link)
         gc.freeze()  # else each full collection walks all that is loaded, in the middle of some request
-        threads = [tasks.keep_running(task, stop) for task in work]
         try:
             run_app(app, listener, tls, unix)
         finally:
@@ -78,7 +75,7 @@ def _path(text: str) -> Path:
     return Path(text).expanduser()
 
 
-def _announce(store: Store, settings: Settings, port: int, cluster: str | None) -> None:
+def _announce(store: Store, settings: Settings, port: int, cluster: str | None, link: str | None) -> None:
     host = socket.gethostname() if settings.host in ("0.0.0.0", "::") else settings.host
     scheme, prefix = "https" if settings.tls_certificate else "http", settings.path_prefix.rstrip("/")
     url = f"{scheme}://{f'[{host}]' if ':' in host else host}:{port}{prefix}"
@@ -87,7 +84,7 @@ def _announce(store: Store, settings: Settings, port: int, cluster: str | None) 
         lines.append(f"A proxy can connect to {settings.unix_socket}")
     if cluster:
         lines.append(f"Following the Slurm cluster {cluster}")
-    if link := store.credentials.first_admin_link():
+    if link:
         lines.append(f"Sign in as the administrator with this one-time link: {url}/login/{link}")
     else:
         where = "" if settings.database else f" --data {settings.data_folder}"

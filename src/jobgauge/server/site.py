@@ -1,16 +1,14 @@
-"""What a running server's routes and tasks share."""
+"""What a server's routes and tasks share. What changes is in the database, for other servers to see."""
 
 import time
 from dataclasses import dataclass, field
-from typing import Annotated
-
-from fastapi import Depends, Request
 
 from jobgauge.analysis.limits import Limits
 from jobgauge.clustercockpit.settings import CollectorSettings
-from jobgauge.model.hours import Glance
 from jobgauge.notify.settings import NotifySettings
 from jobgauge.server.signing_in.ways import Ways
+from jobgauge.settings import Settings
+from jobgauge.store.shared_state import Poll, PrometheusHealth, read_polls, read_prometheus_health
 from jobgauge.store.store import Store
 
 
@@ -22,24 +20,30 @@ class Site:
     notify: NotifySettings = field(default_factory=NotifySettings)
     jwt_public_key: str = ""
     collectors: CollectorSettings = field(default_factory=CollectorSettings)
-    problems_by_cluster: dict[str, tuple[str, ...]] = field(default_factory=dict)  # at each one's last poll
-    prometheus_problem: str | None = None  # empty if it answered when last asked, and None until it is asked
-    failed_prometheus_queries: int = 0
-    glances: dict[int, Glance] = field(default_factory=dict)  # by run
     path_prefix: str = ""
-    started_at: float = field(default_factory=time.time)
-    last_polls: dict[str, int] = field(default_factory=dict)  # by cluster
     ways: Ways = field(default_factory=Ways)
+    started_at: float = field(default_factory=time.time)
 
-    @property
+    def polls(self) -> dict[str, Poll]:
+        with self.store.database.read() as connection:
+            return read_polls(connection)
+
     def slurm_problems(self) -> list[str]:
-        by_cluster = sorted(self.problems_by_cluster.items())
-        return [f"{cluster}: {problem}" for cluster, problems in by_cluster for problem in problems]
+        return [f"{cluster}: {one}" for cluster, poll in self.polls().items() for one in poll.problems]
+
+    def prometheus_health(self) -> PrometheusHealth | None:
+        with self.store.database.read() as connection:
+            return read_prometheus_health(connection)
 
 
-def _site_of(request: Request) -> Site:
-    site: Site = request.app.state.site
-    return site
-
-
-ThisSite = Annotated[Site, Depends(_site_of)]
+def site_of(store: Store, settings: Settings, follows_slurm: bool = False, ways: Ways | None = None) -> Site:
+    return Site(
+        store,
+        limits=settings,
+        follows_slurm=follows_slurm,
+        notify=settings.notify,
+        jwt_public_key=settings.jwt_public_key,
+        collectors=settings.collectors,
+        path_prefix=settings.path_prefix.rstrip("/"),
+        ways=ways or Ways(),
+    )

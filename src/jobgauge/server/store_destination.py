@@ -12,6 +12,7 @@ from jobgauge.slurm.cancelling import CancelOrder, CancelOutcome
 from jobgauge.slurm.delivery import ActiveRun, Receipt, Resumption, Status
 from jobgauge.slurm.marks import Marks
 from jobgauge.store.marks import marks_after, read_mark, write_mark
+from jobgauge.store.shared_state import Poll, write_poll
 from jobgauge.store.store import Store
 from jobgauge.store.submissions import put_submitted
 
@@ -53,9 +54,7 @@ class StoreDestination:
         with self._site.store.database.write() as connection:
             for field, moment in asdict(status.marks).items():
                 write_mark(connection, self._name(field), moment)
-        self._site.follows_slurm = True
-        self._site.last_polls[self._cluster] = int(time.time())
-        self._site.problems_by_cluster[self._cluster] = status.problems
+            write_poll(connection, self._cluster, Poll(int(time.time()), status.problems))
         return Receipt(self._sampled_nodes())
 
     def next_order(self) -> CancelOrder | None:

@@ -1,7 +1,7 @@
 """Keeps each run's summary, and each ended run's archive, up to date."""
 
 import logging
-from typing import TYPE_CHECKING
+import threading
 
 import msgspec
 
@@ -21,13 +21,11 @@ from jobgauge.analysis.waste import waste_of
 from jobgauge.model.job import Job
 from jobgauge.series.block import JobSeries
 from jobgauge.server.runs.prepared import is_large, prepare
+from jobgauge.server.site import Site
 from jobgauge.store.application_tags import read_scripts
 from jobgauge.store.database import StoreError
 from jobgauge.store.store import Store
 from jobgauge.store.summaries import StaleRun, Summary
-
-if TYPE_CHECKING:  # `top` also summarises, and need not load the web framework
-    from jobgauge.server.site import Site
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +37,13 @@ _RETRY_AFTER_S = 3600
 _Made = tuple[StaleRun, Summary, JobSeries]
 
 
-def summarise_stale_runs(site: "Site") -> int:
+def keep_summaries(site: Site, stop: threading.Event) -> None:
+    site.store.use_rules(site.limits.fingerprint)
+    while not stop.wait(0.01 if summarise_stale_runs(site) else 1):
+        pass
+
+
+def summarise_stale_runs(site: Site) -> int:
     return summarise_some(site.store, site.limits)
 
 

@@ -3,21 +3,23 @@
 import hashlib
 import secrets
 import time
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, Row, delete, insert, or_, select
+from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, or_, select
 
 from jobgauge.store.access import Identity
 from jobgauge.store.database import Database
 from jobgauge.store.marks import read_mark, write_mark
-from jobgauge.store.schema import credentials
+from jobgauge.store.schema import credentials, users
 from jobgauge.store.users import is_disabled
 
 SESSION_LIFETIME_S = 30 * 24 * 3600
 LINK_LIFETIME_S = 24 * 3600
 ADMIN_SIGNED_IN = "admin signed in"
+_END_LINKS = delete(credentials).where(credentials.c.kind == "link")
 
 
 @dataclass(frozen=True)
@@ -51,19 +53,28 @@ class Credentials:
         with self._database.write() as connection:
             return next(map(_token, connection.execute(query).all()), None)
 
-    def first_admin_link(self) -> str | None:
-        """A new one-time secret in place of any earlier one, until an administrator has signed in."""
+    def first_admin_link(self, ends_earlier: bool = True) -> str | None:
+        """A new one-time secret, until an administrator has signed in. Using one ends all."""
         with self._database.write() as connection:
-            connection.execute(delete(credentials).where(credentials.c.kind == "link"))
-            if read_mark(connection, ADMIN_SIGNED_IN) is not None:
-                return None
-            return _issue(connection, "link", Identity("admin"), LINK_LIFETIME_S)
+            has_admin = read_mark(connection, ADMIN_SIGNED_IN) is not None
+            if ends_earlier or has_admin:
+                connection.execute(_END_LINKS)
+            return None if has_admin else _issue(connection, "link", Identity("admin"), LINK_LIFETIME_S)
 
     def identify(self, kind: str, secret: str) -> Identity | None:
         with self._database.read() as connection:
             found = connection.scalar(select(credentials.c.identity).where(_valid(kind, secret)))
             identity = None if found is None else _identity(found)
             return None if identity is None or is_disabled(connection, identity.user) else identity
+
+    def state_of_tokens(self) -> Hashable:
+        """Changes whenever a token is made, is revoked or expires, and when a user is disabled."""
+        tokens = select(func.count(), func.max(credentials.c.id)).where(
+            credentials.c.kind == "token", _is_unexpired()
+        )
+        disabled = select(users.c.name).where(users.c.is_disabled)
+        with self._database.read() as connection:
+            return *connection.execute(tokens).one(), frozenset(connection.scalars(disabled))
 
     def open_session(self, kind: str, secret: str) -> str | None:
         """Trades a reader's token, or uses up a link, for a session's secret."""
@@ -78,7 +89,7 @@ class Credentials:
             if identity.role == "admin":
                 write_mark(connection, ADMIN_SIGNED_IN, int(time.time()))
             if kind == "link":
-                connection.execute(delete(credentials).where(credentials.c.id == source.id))
+                connection.execute(_END_LINKS)
                 # Short, since it belongs to no token or user that could be revoked.
                 return _issue(connection, "session", identity, LINK_LIFETIME_S)
             left_s = source.expires_at - int(time.time()) if source.expires_at else SESSION_LIFETIME_S

@@ -480,6 +480,29 @@ cancellations = Table(
     Column("time", BigInteger, nullable=False),  # of the last look at it
 )
 
+# What several servers share: store/shared_state.py, glances.py and tries.py.
+shared_state = Table(
+    "shared_state",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", Text, nullable=False),  # as JSON
+)
+glances = Table(
+    "glances",
+    metadata,
+    _of_run(),
+    Column("time", BigInteger, nullable=False, index=True),
+    Column("glance", Text, nullable=False),  # as JSON
+)
+tries = Table(
+    "tries",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("rested_at", Float, nullable=False, index=True),
+)
+# Summaries that were begun since a run's last one, and never saved.
+summary_attempts = Table("summary_attempts", metadata, _of_run(), Column("count", Integer, nullable=False))
+
 marks = Table(
     "marks",
     metadata,

@@ -34,12 +34,12 @@ _NEVER_MS = 2**62
 _NO_SERIES = JobSeries()
 _ARCHIVES = (archived_blocks, archived_topologies, fetched_series)
 _RUNS_PER_QUERY = 500
+_EXAMPLES = "examples loaded"
 
 
 class Store:
     def __init__(self, folder: Path, url: str = "") -> None:
         self.database = Database(folder, url)
-        self.has_examples = False
         self.runs = Runs(self.database)
         self.credentials = Credentials(self.database)
         self.users = Users(self.database)
@@ -191,7 +191,11 @@ class Store:
             delete_runs(connection, runs.c.is_example)
             for run, series in examples:
                 write_archive(connection, insert_run(connection, run, is_example=True), series)
-        self.has_examples = bool(examples)
+            write_mark(connection, _EXAMPLES, int(time.time()) if examples else 0)
+
+    def has_examples(self) -> bool:
+        """By a mark, as looking for them would read every run."""
+        return bool(self.read_mark(_EXAMPLES))
 
     def add_recording(self, job: Job, series: JobSeries) -> int:
         with self.database.write() as connection:

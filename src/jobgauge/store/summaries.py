@@ -24,6 +24,8 @@ from jobgauge.store.schema import (
     summary_nodes,
 )
 
+# One process at a time keeps the summaries, since another may judge by other thresholds.
+SUMMARIES_LOCK = "summaries"
 _LEAST_REFRESH_S = 10
 # A running job is read again after this share of its run time, so the total work stays in proportion to it.
 _REFRESH_SHARE = 0.05

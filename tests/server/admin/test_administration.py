@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from jobgauge.server.starting import start_on
 from jobgauge.server.store_destination import StoreDestination
 from jobgauge.slurm.delivery import Status
 from jobgauge.slurm.marks import Marks
@@ -145,7 +146,7 @@ def test_health_tells_of_a_follower_that_fails_and_of_one_that_fell_silent(site,
     assert of_slurm() == ["Slurm on testbed: sacct timed out"]
     follower.report(Status(Marks(1, 2, 3, 5), ()))
     assert (of_slurm(), health()["followers"][0]["accounted_until"]) == ([], 5)
-    site.last_polls.clear()  # as after a restart
+    start_on(site.store, with_example=False)
     assert of_slurm() == []
     monkeypatch.setattr(time, "time", lambda: now + 301)
     assert of_slurm() == ["The follower of testbed has been silent for over 5 min."]

@@ -43,6 +43,7 @@ def site(app, monkeypatch):
     site = app.state.site
     site.ways = Ways()
     with site.store.database.write() as connection:
+        connection.execute(delete(schema.tries))
         for table in (schema.users, schema.user_sessions, schema.credentials, schema.audit_log, schema.marks):
             connection.execute(delete(table))
     return site

@@ -45,17 +45,18 @@ class Health:
 
 def health_of(site: Site) -> Health:
     now, accounted, store = time.time(), accounted_until(site.store), store_health(site.store)
+    polls, prometheus = site.polls(), site.prometheus_health()
     followers = [
         FollowerHealth(
             cluster,
-            site.last_polls.get(cluster),
+            polls[cluster].time if cluster in polls else None,
             accounted.get(cluster),
-            now - site.last_polls.get(cluster, site.started_at) > SILENT_AFTER_S,
-            site.problems_by_cluster.get(cluster, ()),
+            now - (polls[cluster].time if cluster in polls else site.started_at) > SILENT_AFTER_S,
+            polls[cluster].problems if cluster in polls else (),
         )
-        for cluster in sorted({*accounted, *site.last_polls})
+        for cluster in sorted({*accounted, *polls})
     ]
-    is_up = None if site.prometheus_problem is None else not site.prometheus_problem
+    is_up = None if prometheus is None else not prometheus.problem
     return Health(__version__, list(_problems(site, followers, store)), followers, store, is_up)
 
 
@@ -79,9 +80,9 @@ def _problems(site: Site, followers: list[FollowerHealth], store: StoreHealth) -
     yield from (
         f"The follower of {one.cluster} has been silent {silence}." for one in followers if one.is_silent
     )
-    yield from (f"Slurm on {problem}" for problem in site.slurm_problems)
-    if site.prometheus_problem:
-        yield f"Prometheus: {site.prometheus_problem}"
+    yield from (f"Slurm on {problem}" for problem in site.slurm_problems())
+    if (prometheus := site.prometheus_health()) and prometheus.problem:
+        yield f"Prometheus: {prometheus.problem}"
     if store.silent_nodes:
         yield f"{store.silent_nodes:,} of {counted(store.nodes, 'node')} sent no sample {silence}."
     if store.runs_to_analyse > _LARGE_BACKLOG:

@@ -8,7 +8,7 @@ from jobgauge.analysis.arrays.summary import ArraySummary
 from jobgauge.server.api.common import answers, as_json
 from jobgauge.server.auth import Viewer
 from jobgauge.server.runs.arrays import seen_arrays
-from jobgauge.server.site import ThisSite
+from jobgauge.server.this_site import ThisSite
 
 router = APIRouter()
 

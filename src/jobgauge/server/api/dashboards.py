@@ -11,7 +11,7 @@ from jobgauge.server.dashboards.choice import Chosen
 from jobgauge.server.dashboards.cluster import ClusterDashboard, cluster_dashboard
 from jobgauge.server.dashboards.owner import OwnerDashboard, account_dashboard, user_dashboard
 from jobgauge.server.dashboards.usage import AskedUsage, usage_of
-from jobgauge.server.site import ThisSite
+from jobgauge.server.this_site import ThisSite
 
 router = APIRouter()
 

@@ -16,7 +16,8 @@ from jobgauge.server.auth import Viewer
 from jobgauge.server.runs.related import informed
 from jobgauge.server.runs.run_figures import RunFigures
 from jobgauge.server.runs.waiting_tasks import stored_id
-from jobgauge.server.site import Site, ThisSite
+from jobgauge.server.site import Site
+from jobgauge.server.this_site import ThisSite
 
 router = APIRouter()
 

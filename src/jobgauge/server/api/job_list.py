@@ -22,7 +22,8 @@ from jobgauge.server.lists.job_lists import (
     figures_in,
     listing_of,
 )
-from jobgauge.server.site import Site, ThisSite
+from jobgauge.server.site import Site
+from jobgauge.server.this_site import ThisSite
 from jobgauge.store.access import Identity
 
 router = APIRouter()

@@ -19,8 +19,10 @@ from jobgauge.identity.settings import MungeSettings
 from jobgauge.model.text import quoted
 from jobgauge.server.api.common import answers, as_json
 from jobgauge.server.signing_in.attempts import Attempt
+from jobgauge.server.signing_in.seals import issue_nonce, use_nonce
 from jobgauge.server.signing_in.ways import Ways
-from jobgauge.server.site import ThisSite
+from jobgauge.server.site import Site
+from jobgauge.server.this_site import ThisSite
 from jobgauge.server.views import root_of
 
 router = APIRouter()
@@ -35,7 +37,7 @@ def _settings(site: ThisSite) -> MungeSettings:
 @router.get(MUNGE_PATH, responses=answers(Challenge), dependencies=[Depends(_settings)])
 def munge_challenge(site: ThisSite) -> Response:
     """The uid that a credential must be restricted to, and a nonce that works once, within a minute."""
-    return as_json(Challenge(os.geteuid(), site.ways.nonces.issue()))
+    return as_json(Challenge(os.geteuid(), issue_nonce(site.store.database)))
 
 
 @router.post(MUNGE_PATH, responses=answers(ShortSession))
@@ -49,19 +51,19 @@ def sign_in_by_munge(
     attempt = Attempt(request, site, "MUNGE")
     try:
         said = read_credential(settings, proof.credential.strip())
-        _check(said, request, site.ways)
+        _check(said, request, site)
         session = attempt.open_session(_name_of(said.uid), "MUNGE" if said.uid else "MUNGE as uid 0")
     except (RefusedError, SourceError) as error:
         raise attempt.failed(error) from error
     return as_json(ShortSession(session))
 
 
-def _check(said: Statement, request: Request, ways: Ways) -> None:
+def _check(said: Statement, request: Request, site: Site) -> None:
     if said.reader_uid != os.geteuid():
         raise RefusedError("the credential is not restricted to the server's uid")
-    if said.url not in _own_urls(request, ways):
+    if said.url not in _own_urls(request, site.ways):
         raise RefusedError(f"the credential is for {quoted(said.url)}, which is not the server's `server`")
-    if not ways.nonces.use(said.nonce):
+    if not use_nonce(site.store.database, said.nonce):
         raise RefusedError("the credential's nonce is unknown, used or expired")
 
 

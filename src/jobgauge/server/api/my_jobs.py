@@ -7,7 +7,7 @@ from fastapi import APIRouter, HTTPException, Response
 from jobgauge.server.api.common import answers, as_json
 from jobgauge.server.auth import Viewer
 from jobgauge.server.lists.my_jobs import MyJobs, my_jobs
-from jobgauge.server.site import ThisSite
+from jobgauge.server.this_site import ThisSite
 
 router = APIRouter()
 

@@ -20,7 +20,7 @@ from jobgauge.server.auth import staff
 from jobgauge.server.nodes.grid import NodeGrid, node_grid
 from jobgauge.server.nodes.one_node import AskedNode
 from jobgauge.server.nodes.statuses import Health, NodeStatus
-from jobgauge.server.site import ThisSite
+from jobgauge.server.this_site import ThisSite
 from jobgauge.store.node_runs import NodeRun
 
 router = APIRouter(prefix="/nodes", dependencies=[Depends(staff)])

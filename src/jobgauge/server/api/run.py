@@ -15,7 +15,7 @@ from jobgauge.server.api.common import USUAL_PAGE, answers, as_json, paged
 from jobgauge.server.auth import Viewer
 from jobgauge.server.runs.run_figures import RunFigures
 from jobgauge.server.runs.seen_run import SeenRun
-from jobgauge.server.site import ThisSite
+from jobgauge.server.this_site import ThisSite
 from jobgauge.slurm.values import LATEST_TIME
 from jobgauge.store.nearby_runs import Neighbour, OtherRun, neighbours_of, other_runs_of
 from jobgauge.store.submissions import read_submission

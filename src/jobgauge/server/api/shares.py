@@ -7,7 +7,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from jobgauge.server.api.common import Id, answers, as_json
 from jobgauge.server.auth import Viewer
 from jobgauge.server.runs import sharing
-from jobgauge.server.site import ThisSite
+from jobgauge.server.this_site import ThisSite
 from jobgauge.store.shares import Share
 
 router = APIRouter(prefix="/runs/{run_id}/shares")

@@ -12,7 +12,7 @@ from jobgauge.server.api.common import MAX_RUNS_PER_ANSWER, USUAL_PAGE, Values, 
 from jobgauge.server.auth import Viewer
 from jobgauge.server.lists.job_rows import BacklogError
 from jobgauge.server.lists.rankings import rank_now, rank_period
-from jobgauge.server.site import ThisSite
+from jobgauge.server.this_site import ThisSite
 
 router = APIRouter()
 MAX_NODES_NOW = 2000  # each takes up to 20 ms, and a client waits for a minute

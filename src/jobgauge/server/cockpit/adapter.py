@@ -9,7 +9,7 @@ from jobgauge.server import job_events
 from jobgauge.server.callers import JobWriter
 from jobgauge.server.cockpit.documents import document
 from jobgauge.server.cockpit.exchange import Body, answer
-from jobgauge.server.site import ThisSite
+from jobgauge.server.this_site import ThisSite
 from jobgauge.store.reported_runs import NoChangeError
 
 router = APIRouter(prefix="/api")

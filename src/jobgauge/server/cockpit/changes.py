@@ -12,7 +12,7 @@ from jobgauge.server.callers import Administrator, JobReader
 from jobgauge.server.cockpit.documents import document
 from jobgauge.server.cockpit.exchange import Body, PublicId, answer, job_with_id, job_with_key
 from jobgauge.server.runs.run_labels import MAX_TAGS_PER_JOB
-from jobgauge.server.site import ThisSite
+from jobgauge.server.this_site import ThisSite
 from jobgauge.store import labels
 from jobgauge.store.access import Caller
 from jobgauge.store.cockpit_search import delete_ended_before, delete_run

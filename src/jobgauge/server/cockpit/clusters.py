@@ -11,7 +11,7 @@ from jobgauge.model.frames import is_name
 from jobgauge.model.text import quoted
 from jobgauge.server.callers import JobReader, JobWriter, NodeReader, check_binding
 from jobgauge.server.cockpit.exchange import Body, answer
-from jobgauge.server.site import ThisSite
+from jobgauge.server.this_site import ThisSite
 from jobgauge.store.cluster_configs import read_cluster_configs
 from jobgauge.store.cockpit_search import clusters_with_jobs
 from jobgauge.store.node_states import put_machine_state, read_machine_state

@@ -12,7 +12,7 @@ from jobgauge.server.cockpit.exchange import PublicId
 from jobgauge.server.cockpit.filters import LINK_PARAMETERS, link_search
 from jobgauge.server.pages.job_list import list_page, page_of_rows
 from jobgauge.server.pages.list_address import ListAddress
-from jobgauge.server.site import ThisSite
+from jobgauge.server.this_site import ThisSite
 from jobgauge.server.views import redirect
 from jobgauge.store.access import Caller
 from jobgauge.store.cockpit_search import conditions_of, find_by_id

@@ -1,16 +1,14 @@
 """Whether the server can listen to NATS. It finds out before it says that it is serving."""
 
 import os
-import threading
-from collections.abc import Callable
 from importlib.util import find_spec
 
 from jobgauge.clustercockpit.settings import NatsSettings
 from jobgauge.model.errors import BadInputError
-from jobgauge.server.site import Site
+from jobgauge.server.background.turns import Task
 
 
-def nats_task(site: Site, settings: NatsSettings, stop: threading.Event) -> Callable[[], None]:
+def nats_task(settings: NatsSettings) -> Task:
     if find_spec("nats") is None:
         raise BadInputError("nats.url is set, but nats-py is not installed: pip install 'jobgauge[nats]'")
     if not settings.metric_subjects and not settings.event_subjects:
@@ -19,4 +17,4 @@ def nats_task(site: Site, settings: NatsSettings, stop: threading.Event) -> Call
         raise BadInputError(f"nats.credentials_file: cannot read {settings.credentials_file}")
     from jobgauge.server.collecting.subscriber import listen
 
-    return lambda: listen(site, settings, stop)
+    return lambda site, stop: listen(site, settings, stop)

@@ -36,7 +36,7 @@ def cluster_dashboard(site: Site, viewer: Identity, choice: Choice) -> ClusterDa
         return ClusterDashboard(
             clusters=clusters_within(connection, viewer, days),
             follow_ups=follow_ups(connection, selection, now, site.notify),
-            now=present_of(connection, selection, site.glances),
+            now=present_of(connection, selection),
             trend=trend_of(connection, selection, days),
             waste=waste_breakdowns(connection, selection, choice, slice(_MOST_ROWS)),
             findings=commonest_first(count_findings(connection, selection, days)),

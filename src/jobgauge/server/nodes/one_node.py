@@ -14,7 +14,8 @@ from jobgauge.model.moments import parse_moment
 from jobgauge.model.text import quoted
 from jobgauge.server.auth import Viewer, staff
 from jobgauge.server.nodes.statuses import NodeStatus, read_statuses
-from jobgauge.server.site import Site, ThisSite
+from jobgauge.server.site import Site
+from jobgauge.server.this_site import ThisSite
 from jobgauge.store.access import Identity
 from jobgauge.store.node_runs import NodeRun, runs_on_node
 

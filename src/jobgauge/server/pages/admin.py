@@ -10,7 +10,8 @@ from jobgauge.server.administration.health import health_of
 from jobgauge.server.api import admin as api
 from jobgauge.server.api.common import Id, Offset, paged
 from jobgauge.server.auth import Viewer
-from jobgauge.server.site import Site, ThisSite
+from jobgauge.server.site import Site
+from jobgauge.server.this_site import ThisSite
 from jobgauge.server.views import page, redirect
 from jobgauge.store.access import Role
 from jobgauge.store.audit import read_entries

@@ -12,7 +12,7 @@ from jobgauge.server.pages.job_list import list_page, page_of_rows
 from jobgauge.server.pages.list_address import ListAddress, tidied
 from jobgauge.server.runs.arrays import seen_arrays
 from jobgauge.server.runs.related import MOST_TASKS
-from jobgauge.server.site import ThisSite
+from jobgauge.server.this_site import ThisSite
 
 router = APIRouter()
 

@@ -15,7 +15,8 @@ from jobgauge.render import comparison_view, node_view
 from jobgauge.render.comparison_rows import rows_of
 from jobgauge.server.auth import Viewer
 from jobgauge.server.runs.compared import ComparedRuns
-from jobgauge.server.site import Site, ThisSite
+from jobgauge.server.site import Site
+from jobgauge.server.this_site import ThisSite
 from jobgauge.server.views import page, redirect
 from jobgauge.store.access import Identity
 from jobgauge.store.nearby_runs import latest_runs, other_runs_of

@@ -12,7 +12,8 @@ from jobgauge.server.dashboards.choice import Choice, Chosen
 from jobgauge.server.dashboards.cluster import cluster_dashboard
 from jobgauge.server.dashboards.owner import account_dashboard, user_dashboard
 from jobgauge.server.dashboards.usage import AskedUsage, UsageQuery, usage_of
-from jobgauge.server.site import Site, ThisSite
+from jobgauge.server.site import Site
+from jobgauge.server.this_site import ThisSite
 from jobgauge.server.views import page
 
 router = APIRouter()
@@ -72,7 +73,7 @@ def _page(
         200,
         refresh_s,
         choice=choice,
-        has_examples=site.store.has_examples,
+        has_examples=site.store.has_examples(),
         **links,
         **values,
     )

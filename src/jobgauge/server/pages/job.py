@@ -18,7 +18,8 @@ from jobgauge.server.runs.related import informed
 from jobgauge.server.runs.run_figures import RunFigures
 from jobgauge.server.runs.run_labels import MAX_NOTE_LENGTH, MAX_TAG_LENGTH, RunLabels
 from jobgauge.server.runs.waiting_tasks import stored_id
-from jobgauge.server.site import Site, ThisSite
+from jobgauge.server.site import Site
+from jobgauge.server.this_site import ThisSite
 from jobgauge.server.views import page, redirect, root_of
 from jobgauge.store.access import Identity
 from jobgauge.store.nearby_runs import is_example, latest_runs, neighbours_of, other_runs_of

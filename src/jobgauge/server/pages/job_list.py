@@ -22,7 +22,8 @@ from jobgauge.server.lists.job_lists import (
     listing_of,
 )
 from jobgauge.server.pages.list_address import ListAddress, tidied
-from jobgauge.server.site import Site, ThisSite
+from jobgauge.server.site import Site
+from jobgauge.server.this_site import ThisSite
 from jobgauge.server.views import page, redirect
 from jobgauge.store.access import Identity
 from jobgauge.store.job_filters import Condition

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request, Response
 
 from jobgauge.server.auth import Viewer
 from jobgauge.server.lists import my_jobs
-from jobgauge.server.site import ThisSite
+from jobgauge.server.this_site import ThisSite
 from jobgauge.server.views import page, redirect
 
 router = APIRouter()

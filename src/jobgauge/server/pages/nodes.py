@@ -14,7 +14,7 @@ from jobgauge.server.auth import staff
 from jobgauge.server.nodes.grid import node_grid
 from jobgauge.server.nodes.one_node import USUAL_SPAN_S, AskedNode, NodeSpan
 from jobgauge.server.nodes.statuses import Health
-from jobgauge.server.site import ThisSite
+from jobgauge.server.this_site import ThisSite
 from jobgauge.server.views import page
 from jobgauge.store.samples.nodes import SILENT_AFTER_S
 

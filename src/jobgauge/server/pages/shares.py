@@ -9,7 +9,8 @@ from jobgauge.server.api.common import Id
 from jobgauge.server.api.shares import revoke_share
 from jobgauge.server.auth import Viewer
 from jobgauge.server.runs import sharing
-from jobgauge.server.site import Site, ThisSite
+from jobgauge.server.site import Site
+from jobgauge.server.this_site import ThisSite
 from jobgauge.server.views import page, redirect
 
 router = APIRouter(prefix="/runs/{run_id}/shares")

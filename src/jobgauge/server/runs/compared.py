@@ -15,7 +15,8 @@ from jobgauge.server.api.common import MAX_ID
 from jobgauge.server.auth import Viewer
 from jobgauge.server.runs.run_figures import RunFigures
 from jobgauge.server.runs.seen_run import seen_run
-from jobgauge.server.site import Site, ThisSite
+from jobgauge.server.site import Site
+from jobgauge.server.this_site import ThisSite
 
 _ALL_THE_TIME = (0, 2**62)
 

@@ -8,7 +8,7 @@ from jobgauge.model.run import Run
 from jobgauge.server.api.common import MAX_ID
 from jobgauge.server.auth import Viewer
 from jobgauge.server.runs.run_labels import RunLabels
-from jobgauge.server.site import ThisSite
+from jobgauge.server.this_site import ThisSite
 
 
 def seen_run(site: ThisSite, viewer: Viewer, run_id: Annotated[int, Path(ge=0, le=MAX_ID)]) -> Run:

@@ -9,6 +9,7 @@ from fastapi import HTTPException, Request
 
 from jobgauge.identity.proof import RefusedError, SourceError
 from jobgauge.identity.throttle import Limit, for_address
+from jobgauge.server.signing_in import throttle
 from jobgauge.server.site import Site
 from jobgauge.store.access import Identity
 from jobgauge.store.audit import record
@@ -32,7 +33,7 @@ class Attempt:
         return self.request.client.host if self.request.client else UNKNOWN
 
     def count(self, limits: Sequence[Limit]) -> None:
-        if wait_s := math.ceil(self.site.ways.throttle.take(limits)):
+        if wait_s := math.ceil(throttle.take(self.site.store.database, limits)):
             problem = f"too many attempts have failed: try again in {wait_s} s"
             raise HTTPException(429, problem, {"Retry-After": str(wait_s)})
         self.counted = limits
@@ -54,7 +55,7 @@ class Attempt:
         return session
 
     def succeeded(self) -> None:
-        self.site.ways.throttle.give_back(self.counted)
+        throttle.give_back(self.site.store.database, self.counted)
         record(self.site.store.database, self.name, "signed in", f"by {self.way}, from {self.address}")
 
     def failed(self, error: RefusedError | SourceError) -> HTTPException:
@@ -63,7 +64,7 @@ class Attempt:
                 self.count([for_address(self.address)])
         except HTTPException as too_many:
             return too_many
-        if not self.site.ways.throttle.take([_LOGGED_FAILURES]):
+        if not throttle.take(self.site.store.database, [_LOGGED_FAILURES]):
             subject = f"by {self.way}, from {self.address}: {error}"
             record(self.site.store.database, self.name, "failed to sign in", subject)
         if isinstance(error, RefusedError):

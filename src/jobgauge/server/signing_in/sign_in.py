@@ -12,8 +12,11 @@ from jobgauge.identity.passwords import is_password
 from jobgauge.identity.proof import RefusedError, SourceError
 from jobgauge.identity.throttle import for_password
 from jobgauge.server.auth import SESSION_COOKIE
+from jobgauge.server.signing_in import seals
 from jobgauge.server.signing_in.attempts import Attempt
-from jobgauge.server.site import Site, ThisSite
+from jobgauge.server.signing_in.checkers import Checkers
+from jobgauge.server.site import Site
+from jobgauge.server.this_site import ThisSite
 from jobgauge.server.views import page, redirect, root_of
 from jobgauge.store.credentials import SESSION_LIFETIME_S
 from jobgauge.store.user_sessions import Way
@@ -44,10 +47,10 @@ async def sign_in(
         problem = "that token is unknown, revoked, expired, or only for writing"
         return await run_in_threadpool(_by_credential, request, site, "token", token.strip(), next, problem)
     attempt = Attempt(request, site, "password", name.strip())
-    is_known = site.ways.known_browsers.open(request.cookies.get(_BROWSER_COOKIE, "")) == _mark_of(attempt)
+    checkers: Checkers = request.app.state.checkers
     try:
-        attempt.count(for_password(attempt.name, attempt.address, is_known))
-        return await site.ways.checkers.run(partial(_by_password, attempt, password, next))
+        await run_in_threadpool(_count_password, attempt)
+        return await checkers.run(partial(_by_password, attempt, password, next))
     except HTTPException as too_many:
         return await run_in_threadpool(_form, request, site, next, too_many, name)
 
@@ -61,7 +64,8 @@ async def go_to_provider(request: Request, site: ThisSite, next: str = "") -> Re
         address, flow = await site.ways.provider.begin(str(callback))
     except SourceError as error:
         return await run_in_threadpool(_refused, Attempt(request, site, "OpenID Connect"), error, next)
-    response, flows = RedirectResponse(address, 303), site.ways.flows
+    response = RedirectResponse(address, 303)
+    flows = await run_in_threadpool(seals.for_flows, site.store.database)
     sealed = flows.close({**flow, "next": _destination(request, next)})
     _set_cookie(request, response, _FLOW_COOKIE, sealed, flows.lifetime_s)
     return response
@@ -72,7 +76,8 @@ async def return_from_provider(request: Request, site: ThisSite) -> Response:
     if site.ways.provider is None:
         raise HTTPException(404, "this server does not use OpenID Connect")
     attempt = Attempt(request, site, "OpenID Connect")
-    flow = site.ways.flows.open(request.cookies.get(_FLOW_COOKIE, "")) or {}
+    flows = await run_in_threadpool(seals.for_flows, site.store.database)
+    flow = flows.open(request.cookies.get(_FLOW_COOKIE, "")) or {}
     try:
         if not flow:
             raise RefusedError("this attempt took too long, or began in another browser")
@@ -111,8 +116,14 @@ def _by_credential(request: Request, site: Site, kind: str, secret: str, next: s
     return _signed_in(request, session, next)
 
 
+def _count_password(attempt: Attempt) -> None:
+    cookie = attempt.request.cookies.get(_BROWSER_COOKIE, "")
+    is_known = seals.for_known_browsers(attempt.site.store.database).open(cookie) == _mark_of(attempt)
+    attempt.count(for_password(attempt.name, attempt.address, is_known))
+
+
 def _by_password(attempt: Attempt, password: str, next: str) -> Response:
-    typed_name, browsers = attempt.name, attempt.site.ways.known_browsers
+    typed_name, browsers = attempt.name, seals.for_known_browsers(attempt.site.store.database)
     try:
         session = attempt.open_session(*_proven_by(attempt, password))
     except (RefusedError, SourceError) as error:

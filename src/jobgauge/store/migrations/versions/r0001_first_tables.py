@@ -50,6 +50,40 @@ def _create_daily_totals() -> None:
             op.create_index(op.f(f"ix_{table}_{'_'.join(columns)}"), table, columns)
 
 
+def _create_shared_state() -> None:
+    op.create_table(
+        "shared_state",
+        sa.Column("name", Text(), nullable=False),
+        sa.Column("value", Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_shared_state")),
+    )
+    op.create_table(
+        "tries",
+        sa.Column("digest", Text(), nullable=False),
+        sa.Column("rested_at", Float(), nullable=False),
+        sa.PrimaryKeyConstraint("digest", name=op.f("pk_tries")),
+    )
+    op.create_index(op.f("ix_tries_rested_at"), "tries", ["rested_at"])
+    of_runs = {
+        "glances": [
+            sa.Column("time", sa.BigInteger(), nullable=False),
+            sa.Column("glance", Text(), nullable=False),
+        ],
+        "summary_attempts": [sa.Column("count", Integer, nullable=False)],
+    }
+    for table, columns in of_runs.items():
+        op.create_table(
+            table,
+            sa.Column("run_id", Integer, nullable=False),
+            *columns,
+            sa.ForeignKeyConstraint(
+                ["run_id"], ["runs.id"], name=op.f(f"fk_{table}_run_id"), ondelete="CASCADE"
+            ),
+            sa.PrimaryKeyConstraint("run_id", name=op.f(f"pk_{table}")),
+        )
+    op.create_index(op.f("ix_glances_time"), "glances", ["time"])
+
+
 def upgrade() -> None:
     op.create_table(
         "credentials",
@@ -76,6 +110,7 @@ def upgrade() -> None:
         sa.Column("is_bound", sa.Boolean(), nullable=False),
         sa.Column("data", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("node_id", "time_ms", "layout_id", "is_bound", name=op.f("pk_frames")),
+        postgresql_partition_by="RANGE (time_ms)",
     )
     for name in ("chunks", "collected_chunks"):
         op.create_table(
@@ -85,6 +120,7 @@ def upgrade() -> None:
             sa.Column("part", Integer, nullable=False),
             sa.Column("data", sa.LargeBinary(), nullable=False),
             sa.PrimaryKeyConstraint("node_id", "time_ms", "part", name=op.f(f"pk_{name}")),
+            postgresql_partition_by="RANGE (time_ms)",
         )
     op.create_table(
         "layouts",
@@ -377,6 +413,7 @@ def upgrade() -> None:
         sa.Column("series_ids", sa.LargeBinary(), nullable=False),
         sa.Column("data", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("node_id", "time_ms", "arrival", name=op.f("pk_collected_frames")),
+        postgresql_partition_by="RANGE (time_ms)",
     )
     op.create_table(
         "fetched_series",
@@ -497,3 +534,16 @@ def upgrade() -> None:
     for name in ("cpu_efficiency", "memory_efficiency", "gpu_efficiency", "time_efficiency"):
         op.create_index(op.f(f"ix_summaries_{name}"), "summaries", [name])
     _create_daily_totals()
+    if op.get_bind().dialect.name == "postgresql":
+        _arrange_samples()
+    _create_shared_state()
+
+
+def _arrange_samples() -> None:
+    op.execute("CREATE SCHEMA jobgauge_partitions")
+    sample_tables = ("frames", "chunks", "collected_frames", "collected_chunks")
+    # These are compressed already, or soon will be, so PostgreSQL would try in vain.
+    for name in (*sample_tables, "archived_blocks", "fetched_series"):
+        op.execute(f"ALTER TABLE {name} ALTER data SET STORAGE EXTERNAL")
+    for name in sample_tables:
+        op.execute(f"CREATE TABLE jobgauge_partitions.{name}_other PARTITION OF {name} DEFAULT")

@@ -1,0 +1,1 @@
+"""How background work runs: in which process, on which server, and how much of it."""
