@@ -6,8 +6,7 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint r
 DEFINITION := pyproject.toml requirements.lock package-lock.json
 
 .PHONY: start test lint corpus wheel agent
-.PHONY: bench bench-report bench-import bench-lines bench-archive bench-jobs bench-agent-peer bench-agent-cost bench-run
-.PHONY: bench-nodes bench-array bench-page bench-large-page bench-dashboards bench-top bench-analysis bench-resubmit
+.PHONY: bench
 
 # Options of `jobgauge serve` go in OPTIONS, as in: make start OPTIONS="--port 9000"
 start: .venv/installed
@@ -26,61 +25,21 @@ lint: .venv/installed-for-developers
 	$(BIN)/lint-imports
 	node_modules/.bin/eslint --max-warnings 0 src
 
-bench: bench-report bench-import
+# DATA=DIR keeps the millions of jobs, which take long to build, for the next run.
+bench: bench-targets
 
-bench-report: .venv/installed-for-developers
-	$(BIN)/python -m benchmarks.report_start $(PAGE)
+# `.venv/bin/python -m benchmarks` lists the names. Arguments go in OPTIONS.
+bench-%: .venv/installed-for-developers
+	$(BIN)/python -m benchmarks $* $(ARGUMENT_$*) $(OPTIONS)
 
-bench-import: .venv/installed-for-developers
-	$(BIN)/python -m benchmarks.sacct_import $(ROWS)
-
-bench-lines: .venv/installed-for-developers
-	$(BIN)/python -m benchmarks.line_protocol
-
-bench-archive: .venv/installed-for-developers
-	$(BIN)/python -m benchmarks.archive_import $(JOBS)
-
-# Not part of `bench`, as it starts a real Slurm. It needs root and REAL_SLURM=1.
-bench-jobs: .venv/installed-for-developers
-	$(BIN)/python -m benchmarks.jobs_list
-
-# It needs Debian's prometheus-node-exporter.
-bench-agent-peer: .venv/installed-for-developers
-	$(BIN)/python -m benchmarks.agent_peer
-
-# It needs root. AGENT_PYTHON=python3.9 runs the agent on another Python.
-bench-agent-cost: .venv/installed-for-developers
-	$(BIN)/python -m benchmarks.agent_cost $(AGENT_PYTHON)
-
-bench-run: .venv/installed-for-developers
-	$(BIN)/python -m benchmarks.run_overhead
-
-bench-nodes: .venv/installed-for-developers
-	$(BIN)/python -m benchmarks.node_grid
-
-bench-array: .venv/installed-for-developers
-	$(BIN)/python -m benchmarks.array_report
-
-# FOLDER keeps the generated job, which takes minutes to make and about 2 GB.
-bench-large-page: .venv/installed-for-developers
-	$(BIN)/python -m benchmarks.large_job_page $(FOLDER) $(OPTIONS)
-
-bench-page: .venv/installed-for-developers
-	$(BIN)/python -m benchmarks.job_page $(HOURS)
-
-# DATA=DIR keeps the million jobs, which take minutes to build, for the next run.
-bench-dashboards: .venv/installed-for-developers
-	$(BIN)/python -m benchmarks.dashboards $(DATA)
-
-bench-top: .venv/installed-for-developers
-	$(BIN)/python -m benchmarks.top_ranking
-
-bench-analysis: .venv/installed-for-developers
-	$(BIN)/python -m benchmarks.analysis_speed
-
-# It starts a real Slurm, and so needs root and REAL_SLURM=1.
-bench-resubmit: .venv/installed-for-developers
-	$(BIN)/python -m benchmarks.resubmit
+ARGUMENT_targets = $(if $(DATA),--data $(DATA))
+ARGUMENT_agent-cost = $(AGENT_PYTHON)
+ARGUMENT_archive = $(JOBS)
+ARGUMENT_dashboards = $(DATA)
+ARGUMENT_import = $(ROWS)
+ARGUMENT_large-page = $(FOLDER)
+ARGUMENT_page = $(HOURS)
+ARGUMENT_report = $(PAGE)
 
 corpus: .venv/installed-for-developers
 	$(BIN)/python -m tests.corpus.score $(CASES)

@@ -45,7 +45,7 @@ NODE_KEYS = (
     *(SeriesKey(NOT_MEASURED, "node", metric, _NO_GPU) for metric in CATALOGUE if metric.startswith("acc_")),
 )
 
-# The columns of a node's table of values: each thread's, each socket's, each domain's, the node's, each job's.
+# A node's table of values has the columns of its threads, sockets and domains, its own, and then its jobs'.
 _FIRST_SOCKET = len(THREAD_METRICS) * THREADS
 _FIRST_DOMAIN = _FIRST_SOCKET + len(SOCKET_METRICS) * SOCKETS
 _FIRST_NODE = _FIRST_DOMAIN + DOMAINS
@@ -61,7 +61,7 @@ class NodeSeries(NamedTuple):
 
 @lru_cache(maxsize=64)  # the nodes of one job follow each other
 def series_of(bookings: tuple[Booking, ...]) -> NodeSeries:
-    keys, columns = zip(*_keys_and_columns(bookings), strict=True)
+    keys, columns = zip(*_of_jobs(bookings), *_of_hardware(bookings), strict=True)
     return NodeSeries(Layout.of(keys), np.array(columns), scales_of(keys))
 
 
@@ -70,8 +70,7 @@ def scales_of(keys: tuple[SeriesKey, ...]) -> NDArray[np.float64]:
     return np.array([scales[key.metric] for key in keys])
 
 
-def _keys_and_columns(bookings: tuple[Booking, ...]) -> Iterator[tuple[SeriesKey, int]]:
-    owners = {thread: booking.id for booking in bookings for thread in booking.threads}
+def _of_jobs(bookings: tuple[Booking, ...]) -> Iterator[tuple[SeriesKey, int]]:
     for place, booking in enumerate(bookings):
         first, job = _FIRST_JOB + place * _PER_JOB, booking.id
         for column, metric in enumerate(JOB_METRICS, first):
@@ -83,6 +82,10 @@ def _keys_and_columns(bookings: tuple[Booking, ...]) -> Iterator[tuple[SeriesKey
             column = first + len(JOB_METRICS) + domain
             yield SeriesKey("mem_used", "memoryDomain", _NAMES[domain], "", job), column
         yield SeriesKey(BUSY_PROGRAM, "node", "solve", "", job), first + _PER_JOB - 1
+
+
+def _of_hardware(bookings: tuple[Booking, ...]) -> Iterator[tuple[SeriesKey, int]]:
+    owners = {thread: booking.id for booking in bookings for thread in booking.threads}
     for row, metric in enumerate(THREAD_METRICS):
         for thread in range(THREADS):
             if row >= 2 or thread not in owners:

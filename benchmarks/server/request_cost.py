@@ -1,4 +1,4 @@
-"""The server's CPU time for each request of a simulated cluster. It takes a few seconds, and serves tuning."""
+"""The server's CPU time for each request of a simulated cluster, in a few seconds."""
 
 import argparse
 import asyncio

@@ -10,7 +10,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import track
 
-from benchmarks.sacct_rows import write_history
+from benchmarks.history.sacct_rows import write_history
 from benchmarks.timing import Timing, print_load, run_timed
 from jobgauge.analysis.limits import Limits
 from jobgauge.model.job_query import JobQuery

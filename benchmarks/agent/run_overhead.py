@@ -1,6 +1,6 @@
 """What `jobgauge run` adds to a command of one minute, start-up and the final report included.
 
-Run it as `python -m benchmarks.run_overhead [SECONDS]`. Each command times itself, so every ratio comes from
+Run it as `python -m benchmarks run [SECONDS]`. Each command times itself, so every ratio comes from
 one run, and a busy machine slows both of its sides.
 """
 

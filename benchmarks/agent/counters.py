@@ -1,4 +1,4 @@
-"""What the counter sources cost on 256 busy threads: python -m benchmarks.counters
+"""What the counter sources cost on 256 busy threads: python -m benchmarks counters
 
 Software events on this machine's own CPUs stand in for a Xeon's, so it needs root but no counters.
 """
@@ -9,8 +9,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.big_node import THREADS, BigNode
-from benchmarks.stand_in_counters import stand_in_counter_sources
+from benchmarks.agent.big_node import THREADS, BigNode
+from benchmarks.agent.stand_in_counters import stand_in_counter_sources
 from jobgauge.agent.node import NodeState
 from jobgauge.agent.readings import Readings
 from jobgauge.agent.sources.cpufreq import Cpufreq

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from rich.progress import track
 
-from benchmarks.job_history import USER, load_history
+from benchmarks.history.job_history import USER, load_history
 from benchmarks.timing import Timing, print_load, run_timed
 from tests.support.cluster import running_testbed
 from tests.support.installation import build_wheel, install

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import count, islice
 from pathlib import Path
 
-from benchmarks.made_up_job import made_up_job
+from benchmarks.history.made_up_job import made_up_job
 from tests.support.spelling import slurm_duration, slurm_time
 
 _COLUMNS = """JobName User Group Account SubmitLine State Timelimit Elapsed Submit Start End Partition

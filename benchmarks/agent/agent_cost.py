@@ -1,7 +1,7 @@
 """The agent's share of a core and its memory, at the default interval, with one job and with 64.
 
 It runs as the single file, on a generated node and on this machine's own kernel files. It needs root.
-Give another Python to try that one: python -m benchmarks.agent_cost python3.9
+Give another Python to try that one: python -m benchmarks agent-cost python3.9
 """
 
 import os
@@ -15,8 +15,8 @@ from pathlib import Path
 
 from rich.progress import track
 
-from benchmarks.big_node import BigNode
-from benchmarks.watched_agent import Receiver, cpu_seconds, peak_megabytes, running, running_agent
+from benchmarks.agent.big_node import BigNode
+from benchmarks.agent.watched_agent import Receiver, cpu_seconds, peak_megabytes, running, running_agent
 from jobgauge.agent.schedule import DEFAULT_INTERVAL_S
 from tools.single_file import build
 

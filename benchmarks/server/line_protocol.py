@@ -1,6 +1,6 @@
 """How many of a collector's lines the server reads in a second of CPU time.
 
-python -m benchmarks.line_protocol
+python -m benchmarks lines
 """
 
 import random

@@ -6,7 +6,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from benchmarks.made_up_job import made_up_job
+from benchmarks.history.made_up_job import made_up_job
 
 USER = "alice"
 _FIRST_ID = 1_000_000

@@ -1,6 +1,6 @@
 """The page of a job of 512 nodes and 24 hours in Chromium, and what it costs to prepare and to zoom.
 
-Run it as `python -m benchmarks.large_job_page FOLDER [--nodes N] [--hours H] [--cores C] [--running]`.
+Run it as `python -m benchmarks large-page FOLDER [--nodes N] [--hours H] [--cores C] [--running]`.
 A folder that has its job already is only measured.
 """
 

@@ -14,8 +14,8 @@ from pathlib import Path
 import httpx2
 from rich.progress import track
 
-from benchmarks.big_node import THREADS, BigNode
-from benchmarks.watched_agent import Receiver, cpu_seconds, peak_megabytes, running, running_agent
+from benchmarks.agent.big_node import THREADS, BigNode
+from benchmarks.agent.watched_agent import Receiver, cpu_seconds, peak_megabytes, running, running_agent
 from tests.support.waiting import wait_for
 from tools.single_file import build
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from benchmarks.sacct_rows import write_history
+from benchmarks.history.sacct_rows import write_history
 from benchmarks.timing import print_load
 from tests.support.installation import build_wheel, install
 

@@ -1,6 +1,6 @@
 """What the page of a running job costs: 32 nodes of 256 threads and 4 GPUs, with every metric.
 
-Run it as `python -m benchmarks.job_page [HOURS]`.
+Run it as `python -m benchmarks page [HOURS]`.
 """
 
 import sys

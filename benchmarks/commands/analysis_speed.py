@@ -1,6 +1,6 @@
 """What `analyse` costs for a day on 64 nodes of 128 threads with every metric, and on ten times the nodes.
 
-Run it as `python -m benchmarks.analysis_speed`. It takes three minutes, and 1.3 GB of memory.
+Run it as `python -m benchmarks analysis`. It takes three minutes, and 1.3 GB of memory.
 """
 
 import time
