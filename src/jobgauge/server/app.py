@@ -14,12 +14,15 @@ from jobgauge.server.collecting import metric_store
 from jobgauge.server.collecting.write import write_routes
 from jobgauge.server.ingest import Ingest
 from jobgauge.server.pages.routes import router as pages_router
+from jobgauge.server.receiving.admission import Admission
 from jobgauge.server.signing_in import sign_in
+from jobgauge.server.signing_in.checkers import Checkers
 from jobgauge.server.site import Site
 from jobgauge.server.transport.csrf import SameOriginWrites
 from jobgauge.server.transport.failures import FAILURES, answer_failure
 from jobgauge.server.transport.guards import Guards
 from jobgauge.server.transport.prefix import Prefix
+from jobgauge.server.transport.shortcut import Shortcut
 
 _GZIP_LEVEL = 3  # higher ones take far longer on a chart's numbers, and save little
 
@@ -27,7 +30,10 @@ _GZIP_LEVEL = 3  # higher ones take far longer on a chart's numbers, and save li
 def create_app(site: Site) -> FastAPI:
     app = FastAPI(title="jobgauge", openapi_url=None)
     app.state.site = site
-    app.router.routes.append(Route(SAMPLES_PATH, Ingest(site.store), methods=["POST"]))
+    app.state.checkers = Checkers()
+    admission = Admission()
+    of_samples = [Route(SAMPLES_PATH, Ingest(site.store, admission), methods=["POST"])]
+    app.router.routes.extend(of_samples)
     app.router.routes.extend(write_routes(site))
     app.add_api_route("/healthz", lambda: {"status": "ok"})
     for router in (api_router, following.router, opt_out.router, pages_router, sign_in.router):
@@ -43,4 +49,5 @@ def create_app(site: Site) -> FastAPI:
     app.add_middleware(Guards)
     app.add_middleware(GZipMiddleware, compresslevel=_GZIP_LEVEL)
     app.add_middleware(Prefix, prefix=site.path_prefix)
+    app.add_middleware(Shortcut, routes=of_samples, prefix=site.path_prefix)
     return app

@@ -39,6 +39,16 @@ def expand_hosts(text: str) -> tuple[str, ...]:
         raise ValueError(_NOT_A_LIST) from error
 
 
+def names_host(hosts: str, host: str) -> bool:
+    """Whether the list has it, in a time that does not grow with the list."""
+    return host in _host_set(hosts) if "[" in hosts or "," in hosts else host == hosts
+
+
+@lru_cache(maxsize=1024)
+def _host_set(hosts: str) -> frozenset[str]:
+    return frozenset(expand_hosts(hosts))
+
+
 def _one_span(text: str) -> tuple[str, ...]:
     """The usual list, on which NodeSet would spend a twentieth of an import."""
     found = _ONE_SPAN.fullmatch(text)

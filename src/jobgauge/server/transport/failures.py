@@ -18,6 +18,7 @@ from jobgauge.store.database import StoreError
 log = logging.getLogger(__name__)
 
 FAILURES = (HTTPException, RequestValidationError, BadInputError, StoreError)
+_RETRY_AFTER_S = 10
 
 
 def answer_failure(request: Request, error: Exception) -> Response:
@@ -48,5 +49,5 @@ def _as_http(error: Exception) -> HTTPException:
         return HTTPException(400, f"{first['loc'][-1]}: {first['msg']}")
     if isinstance(error, StoreError):
         log.error("%s", error)
-        return HTTPException(503, "the server cannot use its database")
+        return HTTPException(503, "the server cannot use its database", {"Retry-After": str(_RETRY_AFTER_S)})
     return HTTPException(400, str(error))

@@ -1,10 +1,11 @@
 """What applies to every request: a limit on its size, and headers that keep a page to itself."""
 
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from jobgauge.model.batch import MAX_BATCH_BYTES, SAMPLES_PATH
+from jobgauge.server.transport.headers import declared_length
 from jobgauge.server.transport.prefix import path_of
 from jobgauge.slurm.delivery import FOLLOWING_PATH, MAX_DELIVERY_BYTES
 
@@ -28,20 +29,23 @@ _HEADERS = {
 }
 
 
+def body_limit(path: str) -> int:
+    return _MAX_BYTES.get(path, MAX_REPORT_BYTES if path.startswith(_REPORTS) else MAX_FORM_BYTES)
+
+
 class Guards:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path = path_of(scope)
-        limit = _MAX_BYTES.get(path, MAX_REPORT_BYTES if path.startswith(_REPORTS) else MAX_FORM_BYTES)
-        declared, received = Headers(raw=scope.get("headers", [])).get("content-length", ""), 0
+        limit, declared, received = body_limit(path), declared_length(scope) or 0, 0
 
         async def receive_within_limit() -> Message:
             nonlocal received
             message = await receive()
             received += len(message.get("body", b""))
-            if received > limit or (declared.isdecimal() and int(declared[:20]) > limit):
+            if max(received, declared) > limit:
                 raise HTTPException(413, f"the body is larger than {limit} bytes")
             return message
 

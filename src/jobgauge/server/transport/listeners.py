@@ -9,7 +9,9 @@ from pathlib import Path
 
 from jobgauge.model.errors import BadInputError, JobgaugeError
 
-_BACKLOG = 2048
+BACKLOG = (
+    16_384  # after a restart, all nodes connect within seconds. The kernel caps it at net.core.somaxconn
+)
 # Whoever can connect may be believed about who is asking.
 _OWNER_AND_GROUP = 0o660
 
@@ -19,7 +21,7 @@ def on_port(host: str, port: int) -> socket.socket:
         raise BadInputError(f"the port must be from 0 to 65535, not {port}")
     try:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-        listener = socket.create_server(address[:2], family=family, backlog=_BACKLOG)
+        listener = socket.create_server(address[:2], family=family, backlog=BACKLOG)
         # Connections inherit it. asyncio skips it for such a socket, and each answer would wait 40 ms.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return listener
@@ -41,7 +43,7 @@ def on_unix_socket(path: Path) -> Iterator[socket.socket]:
                 path.unlink()
             listener.bind(str(path))
             path.chmod(_OWNER_AND_GROUP)  # no one can connect until it listens
-            listener.listen(_BACKLOG)
+            listener.listen(BACKLOG)
         except OSError as error:
             raise JobgaugeError(f"cannot listen on {path}: {error.strerror or error}") from error
         try:
