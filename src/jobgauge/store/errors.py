@@ -5,3 +5,11 @@ from jobgauge.model.errors import JobgaugeError
 
 class StoreError(JobgaugeError):
     """The database cannot be read or written."""
+
+
+class ShardError(StoreError):
+    """A shard failed, while the database itself answers. Work on other nodes can go on."""
+
+    def __init__(self, suspects: list[int], cause: str) -> None:
+        self.shard = "shard " + " or ".join(map(str, suspects))
+        super().__init__(f"cannot use {self.shard}: {cause}")

@@ -105,6 +105,9 @@ def _prepare(folder: Path) -> None:
 
 
 def _configure(connection: SqliteConnection, _record: object) -> None:
+    # Only a new file can be made to shrink later. On any other, the pragma would wait for the write lock.
+    if connection.execute("PRAGMA page_count").fetchone() == (0,):
+        connection.execute("PRAGMA auto_vacuum=INCREMENTAL")
     # FULL, because an agent forgets a sample once the server has answered.
     for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
         connection.execute(f"PRAGMA {pragma}")

@@ -1,0 +1,81 @@
+"""Which shard holds a node, and what to do while one does not answer."""
+
+import re
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
+
+from sqlalchemy import Connection, Engine, text
+from sqlalchemy.exc import DBAPIError
+
+from jobgauge.store.dialects import is_postgresql
+from jobgauge.store.errors import ShardError
+
+SERVER_PREFIX = "jobgauge_shard_"
+COUNT_SHARDS = """
+SELECT count(*) FROM pg_inherits JOIN pg_foreign_table ON ftrelid = inhrelid
+WHERE inhparent = 'frames'::regclass
+"""
+_PLACES = text("""
+SELECT node_id, shard FROM unnest(CAST(:node_ids AS bigint[])) node_id, generate_series(0, :count - 1) shard
+WHERE satisfies_hash_partition('frames'::regclass, CAST(:count AS int), CAST(shard AS int), node_id)
+""")
+_NAMED_SHARD = re.compile(rf"{SERVER_PREFIX}(\d+)")
+_UNSHARDED_FOR_S = 5
+# A refusal comes at once, but a host that has vanished costs a timeout, for which other nodes wait too.
+_SLOW_FAILURE_S, _LEFT_ALONE_S = 1, 30
+
+
+@dataclass
+class _Known:
+    """Once there are shards, their number and the nodes' places never change."""
+
+    count: int = 0
+    counted_at: float = -_UNSHARDED_FOR_S
+    places: dict[int, int] = field(default_factory=dict)
+    left_alone_until: dict[int, float] = field(default_factory=dict)
+
+
+_KNOWN: WeakKeyDictionary[Engine, _Known] = WeakKeyDictionary()
+
+
+def shards_of(connection: Connection, node_ids: Collection[int]) -> dict[int, int]:
+    """Each node's shard, from 1. Empty if there are no shards."""
+    if not is_postgresql(connection):
+        return {}
+    known = _KNOWN.setdefault(connection.engine, _Known())
+    if not known.count and time.monotonic() >= known.counted_at + _UNSHARDED_FOR_S:
+        known.count = connection.exec_driver_sql(COUNT_SHARDS).scalar_one()
+        known.counted_at = time.monotonic()
+    if not known.count:
+        return {}
+    if new := [node_id for node_id in node_ids if node_id not in known.places]:
+        rows = connection.execute(_PLACES, {"node_ids": new, "count": known.count})
+        known.places.update({node_id: remainder + 1 for node_id, remainder in rows})
+    return {node_id: known.places[node_id] for node_id in node_ids}
+
+
+@contextmanager
+def reaching(connection: Connection, node_ids: Collection[int]) -> Iterator[None]:
+    """Around statements on these nodes' samples: a shard's failure becomes a ShardError that names it."""
+    shards = set(shards_of(connection, node_ids).values())
+    if not shards:
+        yield
+        return
+    left_alone_until, began = _KNOWN[connection.engine].left_alone_until, time.monotonic()
+    if silent := [shard for shard in shards if began < left_alone_until.get(shard, 0)]:
+        raise ShardError(silent, "it did not answer a moment ago")
+    try:
+        yield
+    except DBAPIError as error:
+        diagnosis = getattr(error.orig, "diag", None)
+        if diagnosis is None or diagnosis.source_file != "connection.c":  # where postgres_fdw reports them
+            raise
+        named = _NAMED_SHARD.search(diagnosis.message_primary)
+        failed = [int(named[1])] if named else sorted(shards)
+        if named and time.monotonic() - began > _SLOW_FAILURE_S:
+            left_alone_until[failed[0]] = time.monotonic() + _LEFT_ALONE_S
+        cause = (named and diagnosis.message_detail) or diagnosis.message_primary
+        raise ShardError(failed, cause.partition("\n")[0]) from error
