@@ -2,12 +2,11 @@ import json
 import time
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from jobgauge.clustercockpit import line_protocol, line_syntax
-from jobgauge.clustercockpit.line_protocol import LineReader, TooLargeError
-from tests.support.collector import event, line, parts, usual_tick
+from jobgauge.clustercockpit import line_heads, line_protocol
+from jobgauge.clustercockpit.line_heads import TooLargeError
+from jobgauge.clustercockpit.line_protocol import LineReader
+from tests.support.collector import event, line, parts, samples_in, usual_tick
 from tests.support.jobs import START
 
 GOOD = line("cpu_load", 1)
@@ -19,10 +18,8 @@ def read(text, cluster=""):
 
 def samples(messages):
     return {
-        (node.cluster, node.node, *node.series[number][:5], tick.time_ms // 1000): value
-        for node in messages.nodes
-        for tick in node.ticks
-        for number, value in zip(tick.ids.tolist(), tick.values.tolist(), strict=True)
+        (cluster, node, *series[:5], at_ms // 1000): value
+        for (cluster, node, series, at_ms), value in samples_in(messages.nodes).items()
     }
 
 
@@ -129,28 +126,6 @@ def test_an_event_keeps_every_character_of_its_json():
     assert (name, tags["function"], json.loads(text)) == ("job", "start_job", body)
 
 
-_PIECES = [
-    ("cpu_load", "own", r"a\ b", "#note", "", "a\\", "é"),
-    (",hostname=n001,", ",hostname=n002,", ",host=n001,", ",", ",hostname=n001,hostname=n002,"),
-    ("type=node", "type=hwthread,type-id=1", r"device=a\ b", "cluster=other", "type", "a=#"),
-    (" value=1", " value=-2.5e3", " value=7i", " value=7u", " value=1,b=2", " value=null", "  value=01"),
-    (" 5", f" {START}000", "", " 0", " 1.5", " 5\r", " 5 ", f" {2**63}"),
-]
-_ODD_LINES = st.tuples(*(st.just(usual[0]) | st.sampled_from(usual) for usual in _PIECES)).map("".join)
-
-
-@given(st.lists(_ODD_LINES, min_size=1, max_size=2))
-def test_the_quick_way_reads_what_the_careful_way_does(odd):
-    plain = parts("ipc", "hwthread", range(20))
-    text = plain + "\n".join(odd) + "\n" + plain
-    assert line_syntax.read_plain_lines(plain.encode())
-    quick = read(text)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(line_syntax, "read_plain_lines", lambda _: None)
-        careful = read(text)
-    assert (samples(quick), quick.fault) == (samples(careful), careful.fault)
-
-
 @pytest.mark.parametrize(
     ("limit", "lines", "cause"),
     [
@@ -160,7 +135,8 @@ def test_the_quick_way_reads_what_the_careful_way_does(odd):
     ],
 )
 def test_limits_of_a_body(monkeypatch, limit, lines, cause):
-    monkeypatch.setattr(line_protocol, limit, 30)
+    for module in (line_protocol, line_heads):
+        monkeypatch.setattr(module, limit, 30, raising=False)
     assert len(samples(read("".join(map(lines, range(30)))))) == 30
     with pytest.raises(TooLargeError, match=cause):
         read("".join(map(lines, range(31))))

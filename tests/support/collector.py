@@ -51,3 +51,13 @@ def event(name, body, **tags):
     head = ",".join([name, *(f"{key}={value}" for key, value in tags.items())])
     text = json.dumps(body).replace("\\", "\\\\").replace('"', '\\"')
     return f'{head},hostname=slurmctld,type=node,type-id=0 event="{text}" {START}000000000\n'
+
+
+def samples_in(nodes):
+    """The values of these NodeTicks, by cluster, node, series and time."""
+    return {
+        (node.cluster, node.node, node.series[number], tick.time_ms): value
+        for node in nodes
+        for tick in node.ticks
+        for number, value in zip(tick.ids.tolist(), tick.values.tolist(), strict=True)
+    }

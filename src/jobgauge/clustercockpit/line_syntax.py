@@ -1,9 +1,7 @@
-"""InfluxDB's line protocol: one line with all its escapes, and many plain lines at once."""
+"""InfluxDB's line protocol: one line with all its escapes."""
 
 import re
 from typing import NamedTuple
-
-import msgspec
 
 from jobgauge.model.text import quoted
 
@@ -23,10 +21,6 @@ _TIME = re.compile(rb"\d{1,19}")
 _ESCAPE = re.compile(rb"\\([ ,=])")
 _STRING_ESCAPE = re.compile(rb'\\(["\\nrt])')
 _SPELLED = {b"n": b"\n", b"r": b"\r", b"t": b"\t"}
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b" \t\n\v\f\r#"))
-_VALUES, _TIMES = msgspec.json.Decoder(list[float]), msgspec.json.Decoder(list[int])
-# Stands for an escaped space while lines are split. No name may hold it.
-_SPACE = b"\\\0"
 
 
 class Line(NamedTuple):
@@ -65,34 +59,10 @@ def read_line(body: bytes, start: int) -> tuple[Line, int]:
     return Line(head, fields, int(end[1]) if end[1] else None), end.end()
 
 
-def read_plain_lines(text: bytes) -> tuple[list[bytes], list[float], list[int]] | None:
-    """Heads, values and times, if every line is `HEAD value=NUMBER TIME`. No Python code runs per line."""
-    if b"\\" in text:
-        if b"\0" in text:
-            return None
-        text = text.replace(b"\\ ", _SPACE)
-    words = text.split()
-    count = len(words) // 3
-    if not count or text.translate(None, _NOT_STRUCTURE) != b"  \n" * count or len(words) != 3 * count:
-        return None
-    fields = b",".join([b"", *words[1::3], b"0]"])
-    if fields.count(b",value=") != count:
-        return None
-    numbers = fields.replace(b",value=", b",").replace(b"i,", b",").replace(b"u,", b",")
-    try:
-        values, times = _VALUES.decode(b"[" + numbers[1:]), _TIMES.decode(b"[%s]" % b",".join(words[2::3]))
-    except msgspec.DecodeError:
-        return None
-    if len(values) - 1 != count or len(times) != count or not 0 < min(times) <= max(times) < 2**63:
-        return None
-    return words[0::3], values[:-1], times
-
-
 def read_head(head: bytes) -> tuple[str, dict[str, str]]:
     """The measurement and its tags. Raises ValueError."""
     if len(head) > MAX_HEAD_BYTES:
         raise ValueError(f"its name and tags are longer than {MAX_HEAD_BYTES} bytes")
-    head = head.replace(_SPACE, b"\\ ")
     name = _NAME.match(head)
     if name is None:
         raise ValueError("it has no name")

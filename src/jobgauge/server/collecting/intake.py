@@ -5,7 +5,8 @@ import io
 import zlib
 
 from jobgauge.clustercockpit.cluster_json import Cluster, parse_cluster
-from jobgauge.clustercockpit.line_protocol import LineReader, Messages, TooLargeError
+from jobgauge.clustercockpit.line_heads import TooLargeError
+from jobgauge.clustercockpit.line_protocol import LineReader, Messages
 from jobgauge.model.errors import BadInputError
 from jobgauge.server.site import Site
 from jobgauge.store.cluster_configs import read_cluster_configs

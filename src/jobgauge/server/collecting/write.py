@@ -7,7 +7,8 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from jobgauge.clustercockpit.line_protocol import Messages, TooLargeError
+from jobgauge.clustercockpit.line_heads import TooLargeError
+from jobgauge.clustercockpit.line_protocol import Messages
 from jobgauge.model.errors import BadInputError
 from jobgauge.model.frames import is_name
 from jobgauge.server.callers import check_binding, identify, refusal
