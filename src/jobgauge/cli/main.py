@@ -10,15 +10,18 @@ import typer
 from jobgauge import __version__
 from jobgauge.agent.log import write_line
 from jobgauge.cli import (
+    backup,
     compare,
     doctor,
     export,
     follow,
     import_,
     jobs,
+    move,
     notify,
     report,
     serve,
+    shard,
     token,
     top,
     user,
@@ -37,7 +40,11 @@ app.command("follow")(follow.follow)
 app.command("notify")(notify.notify)
 app.command("import")(import_.import_files)
 app.command("export")(export.export)
+app.command("shard")(shard.shard)
 app.command("validate")(validate.validate)
+app.command("backup")(backup.backup)
+app.command("restore")(backup.restore)
+app.command("move")(move.move)
 app.command("doctor", add_help_option=False, context_settings=doctor.TAKES_ANY_OPTION)(doctor.doctor)
 app.add_typer(token.app, name="token")
 app.add_typer(user.app, name="user")

@@ -20,14 +20,15 @@ __all__ = ["FILE_NAME", "Database", "StoreError"]
 
 
 class Database:
-    def __init__(self, folder: Path, url: str = "") -> None:
+    def __init__(self, folder: Path, url: str = "", *, migrates: bool = True) -> None:
         """With a URL, the tables are on that PostgreSQL server, and the folder is not touched."""
         self.folder, self.url, self.is_postgresql = folder, url, bool(url)
         self.path = folder / FILE_NAME
         self._backend = _postgresql(url) if url else Sqlite(folder)
         self.place = self._backend.name if url else str(folder)  # for messages: it has no password
         try:
-            self._migrate()
+            if migrates:
+                self._migrate()
         except BaseException:
             self.close()
             raise
@@ -67,7 +68,7 @@ class Database:
         return self._backend.free_bytes()
 
     def close(self) -> None:
-        self._backend.engine.dispose()
+        self._backend.close()
 
     @contextmanager
     def _transaction(self, begin: Callable[[Connection], None]) -> Iterator[Connection]:

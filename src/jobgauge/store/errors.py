@@ -13,3 +13,7 @@ class ShardError(StoreError):
     def __init__(self, suspects: list[int], cause: str) -> None:
         self.shard = "shard " + " or ".join(map(str, suspects))
         super().__init__(f"cannot use {self.shard}: {cause}")
+
+
+class InUseError(StoreError):
+    """Another process stands in the way of work that needs a data folder to itself."""

@@ -6,11 +6,14 @@ from jobgauge.store.errors import StoreError
 
 # The migrations' revisions, the oldest first. They are listed here, since Alembic takes long to load.
 FORMATS = ("1",)
+UNFINISHED_COPY = "unfinished_copy"  # a table that stands while `move` or `restore` fills the others
 
 
 def is_current(connection: Connection, name: str) -> bool:
     """Refuses a database that this program cannot bring up to date."""
     tables = inspect(connection).get_table_names()
+    if UNFINISHED_COPY in tables:
+        raise StoreError(f"a move or a restore into {name} has not finished: repeat that command")
     if "alembic_version" not in tables:
         if tables:
             raise StoreError(f"{name} holds another program's tables: give jobgauge an empty database")

@@ -9,7 +9,8 @@ import psycopg
 from psycopg.abc import Buffer
 from psycopg.adapt import Loader
 from psycopg.conninfo import conninfo_to_dict
-from sqlalchemy import Connection, create_engine
+from sqlalchemy import Connection, Integer, create_engine
+from sqlalchemy.ext.compiler import compiles
 
 from jobgauge.model.errors import BadInputError
 
@@ -35,6 +36,12 @@ SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5; SET tcp_keepalive
 SET jit = off;
 SET extra_float_digits = 1;
 """
+
+
+@compiles(Integer, "postgresql")
+def _spell_integer(*_: object, **_options: object) -> str:
+    """Also the type of a bound number, such as an offset, has 64 bits as in SQLite."""
+    return "BIGINT"
 
 
 class _NumberLoader(Loader):
@@ -96,6 +103,9 @@ class Postgresql:
         finally:
             holds("SELECT pg_advisory_unlock_all()")  # closing frees it only some time after it returns
             connection.close()
+
+    def close(self) -> None:
+        self.engine.dispose()
 
     def free_bytes(self) -> int | None:
         """Unknown: the server tells no client."""

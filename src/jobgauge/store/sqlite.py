@@ -4,6 +4,7 @@ import fcntl
 import os
 import re
 import shutil
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,13 +12,20 @@ from sqlite3 import Connection as SqliteConnection
 
 from sqlalchemy import URL, Connection, create_engine, event
 
-from jobgauge.store.errors import StoreError
+from jobgauge.store.errors import InUseError, StoreError
 
 FILE_NAME = "jobgauge.db"
 _NETWORK_FILE_SYSTEMS = re.compile(
     r"nfs4?|lustre|gpfs|beegfs|cifs|smb3|ceph|panfs|wekafs|afs|fuse\.(sshfs|glusterfs)"
 )
 _BUSY_TIMEOUT_S = 30
+_PRAGMAS = (
+    "journal_mode=WAL",
+    f"journal_size_limit={64 << 20}",
+    "synchronous=FULL",  # an agent forgets a sample once the server has answered
+    "foreign_keys=ON",
+    "secure_delete=FAST",  # Debian's default would write zeros over all that compaction frees
+)
 
 
 class Sqlite:
@@ -25,7 +33,11 @@ class Sqlite:
     size_query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
 
     def __init__(self, folder: Path) -> None:
-        _prepare(folder)
+        prepare_folder(folder)
+        held = _lock_folder(
+            folder, fcntl.LOCK_SH, f"{folder} is being restored, moved or wiped: wait for that"
+        )
+        self._leave_folder = weakref.finalize(self, os.close, held)
         self._folder = folder
         self.name = str(folder / FILE_NAME)
         self.engine = create_engine(
@@ -66,6 +78,20 @@ class Sqlite:
     def cause_of(self, error: BaseException) -> str:
         return str(error)
 
+    def close(self) -> None:
+        self.engine.dispose()
+        self._leave_folder()
+
+
+@contextmanager
+def alone_in(folder: Path) -> Iterator[None]:
+    """Refuses while any process has the folder's database open, and lets none open it meanwhile."""
+    held = _lock_folder(folder, fcntl.LOCK_EX, f"a server or a command is using {folder}: stop it first")
+    try:
+        yield
+    finally:
+        os.close(held)
+
 
 def file_system_of(folder: Path, mounts: str) -> str:
     """The type of the mount that holds `folder`, by the text of /proc/self/mounts."""
@@ -77,15 +103,26 @@ def file_system_of(folder: Path, mounts: str) -> str:
     return max(holding)[2] if holding else ""
 
 
-def _try_lock(file: int) -> bool:
+def _lock_folder(folder: Path, kind: int, refusal: str) -> int:
     try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        held = os.open(folder, os.O_RDONLY)
+    except OSError as error:
+        raise StoreError(f"cannot open {folder}: {error.strerror}") from error
+    if not _try_lock(held, kind):
+        os.close(held)
+        raise InUseError(refusal)
+    return held
+
+
+def _try_lock(file: int, kind: int = fcntl.LOCK_EX) -> bool:
+    try:
+        fcntl.flock(file, kind | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
     return True
 
 
-def _prepare(folder: Path) -> None:
+def prepare_folder(folder: Path) -> None:
     try:
         mounts = Path("/proc/self/mounts")
         kind = file_system_of(folder.resolve(), mounts.read_text(errors="replace") if mounts.exists() else "")
@@ -108,6 +145,5 @@ def _configure(connection: SqliteConnection, _record: object) -> None:
     # Only a new file can be made to shrink later. On any other, the pragma would wait for the write lock.
     if connection.execute("PRAGMA page_count").fetchone() == (0,):
         connection.execute("PRAGMA auto_vacuum=INCREMENTAL")
-    # FULL, because an agent forgets a sample once the server has answered.
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+    for pragma in _PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")

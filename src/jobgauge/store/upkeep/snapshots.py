@@ -1,0 +1,77 @@
+"""All tables of a store at one moment, read without changing or migrating it."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import Connection, Table, inspect
+
+from jobgauge.model.errors import BadInputError
+from jobgauge.store import migrating
+from jobgauge.store.database import Database
+from jobgauge.store.errors import StoreError
+from jobgauge.store.schema import SAMPLE_TABLES
+from jobgauge.store.upkeep.sqlite_files import as_store_errors, opened
+
+_ON_SHARDS = """
+SELECT inhrelid::regclass::text FROM pg_inherits JOIN pg_foreign_table ON ftrelid = inhrelid
+WHERE inhparent = %s::regclass
+"""
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    name: str  # for messages
+    main: Connection
+    samples: Connection
+
+    def of(self, table: Table) -> Connection:
+        return self.samples if table in SAMPLE_TABLES else self.main
+
+
+@contextmanager
+def snapshot_of_file(path: Path, how: str) -> Iterator[Snapshot]:
+    with as_store_errors(f"read {path}"), opened(path, how) as connection:
+        connection.exec_driver_sql("BEGIN")
+        require_current(connection, str(path))
+        yield Snapshot(str(path), connection, connection)
+
+
+@contextmanager
+def snapshot_of_postgresql(url: str) -> Iterator[Snapshot]:
+    with closing(Database(Path(), url, migrates=False)) as database:
+        with database.read() as connection:
+            require_current(connection, database.place)
+        with snapshot_of(database) as snapshot:
+            yield snapshot
+
+
+@contextmanager
+def snapshot_of(database: Database) -> Iterator[Snapshot]:
+    """Of a store on PostgreSQL.
+
+    A shard takes its own snapshot when it is first asked. That holds all of a node's rows, raw or compacted,
+    but they may name layouts and nodes that an earlier snapshot of the rest lacks. So the rest comes second.
+    """
+    with database.read() as samples:
+        is_sharded = False
+        for table in SAMPLE_TABLES:
+            on_shards = samples.exec_driver_sql(_ON_SHARDS, (table.name,)).scalars().all()
+            is_sharded |= bool(on_shards)
+            for name in on_shards or [table.name]:  # this also keeps their partitions from being dropped
+                samples.exec_driver_sql(f"SELECT 1 FROM {name} LIMIT 1")
+        if not is_sharded:
+            yield Snapshot(database.place, samples, samples)
+            return
+        with database.read() as main:
+            main.exec_driver_sql("SELECT 1")
+            yield Snapshot(database.place, main, samples)
+
+
+def require_current(connection: Connection, name: str) -> None:
+    if migrating.is_current(connection, name):
+        return
+    if not inspect(connection).get_table_names():
+        raise BadInputError(f"{name} is empty")
+    raise StoreError(f"{name} is in an older format: start the server on it once, which brings it up to date")
