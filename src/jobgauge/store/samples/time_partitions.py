@@ -76,14 +76,16 @@ def make_for(server: Server, table: Table, times_ms: Iterable[int], now_ms: int)
         partition = Partition(start_ms, start_ms + period, name)
         # Rows that are already due stay where they are: they may be many, and a reader whose snapshot is
         # older than the move would find them in neither place. Rows from a clock that is ahead are few.
-        if start_ms > now_ms or not _has_rows(server, default_of(table), _within(partition)):
-            _without_waiting(server, _attach, table, partition)
+        if start_ms <= now_ms and _has_rows(server, default_of(table), _within(partition)):
+            continue
+        if not _without_waiting(server, _attach, table, partition):
+            return
 
 
 def drop_before(server: Server, table: Table, time_ms: int) -> None:
     for partition in partitions_of(server, table):
-        if partition.end_ms <= time_ms:
-            _without_waiting(server, _drop, table, partition)
+        if partition.end_ms > time_ms or not _without_waiting(server, _drop, table, partition):
+            break
     default = default_of(table)
     some = f"SELECT ctid FROM {default} WHERE time_ms < {time_ms:d} LIMIT {_ROWS_PER_DELETE}"
     deleted = 0
@@ -98,8 +100,10 @@ def drop_emptied(server: Server, table: Table, now_ms: int) -> None:
     for partition in partitions_of(server, table):
         if partition.end_ms <= now_ms and not _has_rows(server, partition.name):
             server.execute(f"VACUUM (SKIP_LOCKED, INDEX_CLEANUP ON, PROCESS_TOAST OFF) {partition.name}")
-            if _has_no_pages(server, partition):
-                _without_waiting(server, _drop_if_empty, table, partition)
+            if _has_no_pages(server, partition) and not _without_waiting(
+                server, _drop_if_empty, table, partition
+            ):
+                return
 
 
 def rewrite_thinned(server: Server) -> None:
@@ -124,15 +128,17 @@ def _is_thinned(server: Server, partition: Partition) -> bool:
 
 def _without_waiting(
     server: Server, change: Callable[[Server, Table, Partition], None], table: Table, partition: Partition
-) -> None:
+) -> bool:
+    """False if the table stayed in use, as it does during a backup."""
     for _ in range(_TRIES):
         with suppress(LockNotAvailable), server.transaction():
             server.execute(_LOCK_TIMEOUT)
             # First the table and then its partitions, as ingest and readers take them.
             server.execute(f"LOCK TABLE ONLY {table.name}")
             change(server, table, partition)
-            return
+            return True
         time.sleep(_PAUSE_S)
+    return False
 
 
 def _attach(server: Server, table: Table, partition: Partition) -> None:

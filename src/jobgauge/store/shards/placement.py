@@ -70,12 +70,19 @@ def reaching(connection: Connection, node_ids: Collection[int]) -> Iterator[None
     try:
         yield
     except DBAPIError as error:
-        diagnosis = getattr(error.orig, "diag", None)
-        if diagnosis is None or diagnosis.source_file != "connection.c":  # where postgres_fdw reports them
+        if (cause := failure_of_shard(error.orig)) is None:
             raise
-        named = _NAMED_SHARD.search(diagnosis.message_primary)
-        failed = [int(named[1])] if named else sorted(shards)
+        named = _NAMED_SHARD.search(str(error.orig))
         if named and time.monotonic() - began > _SLOW_FAILURE_S:
-            left_alone_until[failed[0]] = time.monotonic() + _LEFT_ALONE_S
-        cause = (named and diagnosis.message_detail) or diagnosis.message_primary
-        raise ShardError(failed, cause.partition("\n")[0]) from error
+            left_alone_until[int(named[1])] = time.monotonic() + _LEFT_ALONE_S
+        raise ShardError([int(named[1])] if named else sorted(shards), cause) from error
+
+
+def failure_of_shard(error: BaseException | None) -> str | None:
+    """The cause in one line, if psycopg's error is one that postgres_fdw passes on."""
+    diagnosis = getattr(error, "diag", None)
+    if diagnosis is None or diagnosis.source_file != "connection.c":
+        return None
+    could_not_connect = diagnosis.sqlstate == "08001"
+    cause = diagnosis.message_detail if could_not_connect else diagnosis.message_primary
+    return " ".join(cause.partition("\n")[0].split())
