@@ -51,6 +51,33 @@ def usual_signals():
             signal.signal(number, lambda *_: None)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def backend():
+    """Where stores are. STORE_BACKEND=postgresql puts all of them there, whoever opens them."""
+    if os.environ.get("STORE_BACKEND") != "postgresql":
+        yield "sqlite"
+        return
+    from tests.support.stores import folders_on_postgresql
+
+    with folders_on_postgresql():
+        yield "postgresql"
+
+
+def pytest_generate_tests(metafunc):
+    markers = {marker.name for marker in metafunc.definition.iter_markers()}
+    if "both_databases" in markers and "sqlite_only" not in markers and "STORE_BACKEND" not in os.environ:
+        backends = ["sqlite", pytest.param("postgresql", marks=pytest.mark.daemon)]
+        metafunc.parametrize("backend", backends, scope="module")
+
+
+def pytest_collection_modifyitems(config, items):
+    if os.environ.get("STORE_BACKEND") == "postgresql":
+        config.hook.pytest_deselected(
+            items=[item for item in items if item.get_closest_marker("sqlite_only")]
+        )
+        items[:] = [item for item in items if not item.get_closest_marker("sqlite_only")]
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield

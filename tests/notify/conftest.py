@@ -1,4 +1,3 @@
-from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -10,10 +9,10 @@ from jobgauge.notify.settings import NotifySettings
 from jobgauge.notify.setup import channels_of
 from jobgauge.server.notifying import context_of
 from jobgauge.server.site import Site
-from jobgauge.store.store import Store
 from tests.support.gpu_frames import gpu_batch
 from tests.support.jobs import GIB, START, make_job
 from tests.support.mailbox import running_mailbox
+from tests.support.stores import store_on
 
 
 class Centre:
@@ -74,9 +73,9 @@ def mailbox():
 
 
 @pytest.fixture
-def centre(tmp_path, mailbox):
+def centre(backend, tmp_path, mailbox):
     """`notify` has had its first run."""
-    with closing(Store(tmp_path / "data")) as store:
+    with store_on(backend, tmp_path / "data") as store:
         centre = Centre(store, mailbox.settings)
         centre.round()
         yield centre

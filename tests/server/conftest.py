@@ -1,5 +1,3 @@
-from contextlib import closing
-
 import pytest
 from fastapi.testclient import TestClient
 
@@ -7,15 +5,15 @@ from jobgauge.analysis.limits import Limits
 from jobgauge.server.app import create_app
 from jobgauge.server.site import Site
 from jobgauge.store.access import Identity
-from jobgauge.store.store import Store
 from tests.support.jobs import make_job
+from tests.support.stores import store_on
 from tests.support.two_users import two_users
 
 
 @pytest.fixture
-def site(tmp_path):
+def site(backend, tmp_path):
     """With job 100 of alice and job 200 of bob."""
-    with closing(Store(tmp_path)) as store:
+    with store_on(backend, tmp_path) as store:
         store.runs.record(
             [make_job(), make_job(job_id="200", user="bob", account="chemistry", name="distil")]
         )

@@ -1,7 +1,6 @@
 """The dashboards' daily totals against `top`, which sums the runs themselves."""
 
 import time
-from contextlib import closing
 from datetime import timedelta
 
 import pytest
@@ -14,8 +13,10 @@ from jobgauge.model.waste import RESOURCES, WASTED
 from jobgauge.server.app import create_app
 from jobgauge.server.site import Site
 from jobgauge.store.access import Identity
-from jobgauge.store.store import Store
 from tests.support.centre import fill_centre
+from tests.support.stores import store_on
+
+pytestmark = pytest.mark.both_databases
 
 TODAY = int(time.time()) // DAY_S
 VIEWERS = {
@@ -27,8 +28,8 @@ PERIODS = [(1, 0), (3, 1), (17, 2), (200, 0)]  # days, and how many days ago the
 
 
 @pytest.fixture(scope="module")
-def ask(tmp_path_factory):
-    with closing(Store(tmp_path_factory.mktemp("centre"))) as store:
+def ask(backend, tmp_path_factory):
+    with store_on(backend, tmp_path_factory.mktemp("centre")) as store:
         fill_centre(store, jobs=500, days=20, with_series=False)
         tokens = {role: store.credentials.create_token(viewer) for role, viewer in VIEWERS.items()}
         with TestClient(create_app(Site(store, Limits()))) as client:

@@ -1,5 +1,3 @@
-from contextlib import closing
-
 import pytest
 
 from jobgauge.analysis.job_row import row_of_job
@@ -12,17 +10,17 @@ from jobgauge.server.lists import job_lists
 from jobgauge.server.site import Site
 from jobgauge.server.summarise import summarise_stale_runs
 from jobgauge.store.samples.reading import read_series
-from jobgauge.store.store import Store
 from tests.support.job_mix import accounted_job, job_mix
 from tests.support.jobs import START, make_job
 from tests.support.jobs_listed import listed_ids, stored_row
 from tests.support.samples import make_batch
+from tests.support.stores import store_on
 
 
 @pytest.fixture
-def site(tmp_path):
+def site(backend, tmp_path):
     """Every second run has a summary."""
-    with closing(Store(tmp_path)) as store:
+    with store_on(backend, tmp_path) as store:
         site = Site(store, Limits())
         store.runs.record(job_mix()[1::2])
         summarise_stale_runs(site)

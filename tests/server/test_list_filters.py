@@ -4,7 +4,6 @@ import csv
 import html
 import re
 import time
-from contextlib import closing
 
 import pytest
 from fastapi.testclient import TestClient
@@ -26,19 +25,21 @@ from jobgauge.server.summarise import summarise_some
 from jobgauge.store import job_order
 from jobgauge.store.access import Identity
 from jobgauge.store.labels import add_tags, put_metadata, read_tags
-from jobgauge.store.store import Store
 from tests.support.job_mix import accounted_job, job_mix
 from tests.support.jobs import GIB, START, make_job
 from tests.support.samples import make_batch
+from tests.support.stores import store_on
+
+pytestmark = pytest.mark.both_databases
 
 ALICE, BOB, ADMIN = Identity("user", "alice"), Identity("user", "bob"), Identity("admin")
 FORMULA = '=HYPERLINK("x")'
 
 
 @pytest.fixture(scope="module")
-def filled(tmp_path_factory):
+def filled(backend, tmp_path_factory):
     """Job 100 has samples, and job 2 a script."""
-    with closing(Store(tmp_path_factory.mktemp("data"))) as store:
+    with store_on(backend, tmp_path_factory.mktemp("data")) as store:
         store.runs.record(job_mix())
         store.runs.record([make_job(name=FORMULA, node_names=("node1", "node7"))])
         store.add_samples([make_batch(range(30, 3600, 30), cpu_busy=2, mem_used=8 * GIB)])

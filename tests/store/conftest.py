@@ -1,11 +1,9 @@
-from contextlib import closing
-
 import pytest
 
-from jobgauge.store.store import Store
+from tests.support.stores import store_on
 
 
 @pytest.fixture
-def store(tmp_path):
-    with closing(Store(tmp_path / "data")) as opened:
+def store(backend, tmp_path):
+    with store_on(backend, tmp_path / "data") as opened:
         yield opened

@@ -8,6 +8,8 @@ from jobgauge.store.store import Store
 from tests.support.jobs import START, make_job
 from tests.support.jobs_listed import listed_ids
 
+pytestmark = pytest.mark.both_databases
+
 ADMIN = Identity("admin")
 
 

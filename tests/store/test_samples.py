@@ -13,6 +13,8 @@ from tests.support.jobs import START, make_job
 from tests.support.jobs_listed import stored_row
 from tests.support.samples import make_batch
 
+pytestmark = pytest.mark.both_databases
+
 ADMIN = Identity("admin")
 
 

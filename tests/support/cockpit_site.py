@@ -1,7 +1,7 @@
 """A server in this process that takes a ClusterCockpit site's JWTs."""
 
 import json
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 from fastapi.testclient import TestClient
 from sqlalchemy import delete
@@ -11,8 +11,8 @@ from jobgauge.server.app import create_app
 from jobgauge.server.site import Site
 from jobgauge.store.access import Identity
 from jobgauge.store.schema import credentials, metadata, runs
-from jobgauge.store.store import Store
 from tests.support.adapter import PUBLIC_KEY, Adapter, site_jwt
+from tests.support.stores import store_on
 
 
 class CockpitSite:
@@ -54,8 +54,8 @@ class CockpitSite:
 
 
 @contextmanager
-def cockpit_site(folder):
-    with closing(Store(folder)) as store:
+def cockpit_site(folder, backend="sqlite"):
+    with store_on(backend, folder) as store:
         site = Site(store, Limits(), jwt_public_key=PUBLIC_KEY)
         with TestClient(create_app(site), follow_redirects=False) as client:
             yield CockpitSite(site, client)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import httpx2
 
+from tests.support.stores import database_setting
 from tests.support.waiting import wait_for
 
 DEVELOPMENT_PROGRAM = Path(sys.executable).with_name("jobgauge")
@@ -29,7 +30,7 @@ class Server:
         self.data, self.program, self.port = data, program, 0
         self._options = options
         self._process_options = as_user(user)
-        self._process_options["env"].update(environment)
+        self._process_options["env"].update(database_setting(Path(data)), **environment)
 
     def __enter__(self):
         self.start()

@@ -1,7 +1,6 @@
 """A server in this process with all that two users can have, and every route's address in it."""
 
 import re
-import sqlite3
 import time
 from contextlib import closing, contextmanager
 from urllib.parse import quote
@@ -27,6 +26,7 @@ from tests.server.route_rules import CALLERS, PLACES, Rule
 from tests.support.every_metric import as_batches
 from tests.support.jobs import make_job
 from tests.support.series import make_series
+from tests.support.stores import saved_state
 
 # Texts that only bob's jobs hold.
 NAME, SCRIPT, SUBMIT_LINE = "distil", "hunter2", "swordfish"
@@ -49,7 +49,7 @@ class TwoUsers:
             name: who and self.store.credentials.create_token(who) for name, who in CALLERS.items()
         }
         self.places = dict(PLACES)
-        self._live, self._saved = sqlite3.connect(self.store.database.path), sqlite3.connect(":memory:")
+        self._state = saved_state(self.store.database)
 
     def add(self, script=None, tags=(), blocks=(), **facts):
         """A job of the last hour, of which agents sent samples."""
@@ -101,23 +101,19 @@ class TwoUsers:
     @contextmanager
     def undoing(self):
         """Gives a function that tells whether the database has changed, and undoes the changes at the end."""
-        version = self._version()
+        version = self._state.version()
         try:
-            yield lambda: self._version() != version
+            yield lambda: self._state.version() != version
         finally:
-            if self._version() != version:
-                self._saved.backup(self._live)
+            if self._state.version() != version:
+                self._state.restore()
 
     def save(self):
         """Sets the state to which `undoing` returns."""
-        self._live.backup(self._saved)
+        self._state.save()
 
     def close(self):
-        self._live.close()
-        self._saved.close()
-
-    def _version(self):
-        return self._live.execute("PRAGMA data_version").fetchone()
+        self._state.close()
 
 
 @contextmanager

@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Mapping
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select
 
 from jobgauge.model.submission import SCRIPT_KEY
+from jobgauge.store.dialects import first_characters
 from jobgauge.store.labels import add_tags, remove_tags
 from jobgauge.store.schema import run_metadata, summaries
 
@@ -12,7 +13,7 @@ APP_TYPE = "app"
 
 
 def read_scripts(connection: Connection, run_ids: Collection[int], longest: int) -> dict[int, str]:
-    query = select(run_metadata.c.run_id, func.substr(run_metadata.c.value, 1, longest)).where(
+    query = select(run_metadata.c.run_id, first_characters(run_metadata.c.value, longest)).where(
         run_metadata.c.key == SCRIPT_KEY, run_metadata.c.run_id.in_(run_ids)
     )
     return {row.run_id: row[1] for row in connection.execute(query)}

@@ -3,11 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from sqlalchemy import JSON, ColumnElement, Connection, exists, func, or_, select, type_coerce
+from sqlalchemy import ColumnElement, Connection, exists, or_, select
 
 from jobgauge.model.job import Job
 from jobgauge.store.access import Caller, listed_for
 from jobgauge.store.daily.changes import delete_runs
+from jobgauge.store.dialects import holds_in_any_case
+from jobgauge.store.facts import has_node, number_fact
+from jobgauge.store.job_filters import unindexed
 from jobgauge.store.labels import OWN_IDS_FROM, run_id_of
 from jobgauge.store.reported_runs import IS_JOB
 from jobgauge.store.run_rows import job_of
@@ -16,7 +19,6 @@ from jobgauge.store.schema import foreign_ids, foreign_tags, run_tags, runs, sum
 Span = tuple[int, int]  # with both ends
 Statistics = dict[str, tuple[float, float, float]]  # avg, min and max by metric
 
-_FACTS = type_coerce(runs.c.facts, JSON)
 _RUNS_PER_QUERY = 2000
 _TAGGERS_TYPES = ("app", "jobClass")
 
@@ -37,23 +39,22 @@ class Search:
 def conditions_of(search: Search) -> Iterator[ColumnElement[bool]]:
     yield from (runs.c[name].in_(values) for name, values in search.equal.items() if values)
     for name, text in search.containing.items():
-        yield runs.c[name].icontains(text, autoescape=True)
+        yield holds_in_any_case(runs.c[name], text)
     yield from (runs.c[name].between(*span) for name, span in search.within.items())
     if search.states:
         is_running = runs.c.is_active & runs.c.state.not_in(("PENDING", "SUSPENDED"))
         others = [state for state in search.states if state != "RUNNING"]
         yield or_(
             *([is_running] if "RUNNING" in search.states else []),
-            *([runs.c.state.in_(others)] if others else []),
+            *([unindexed(runs.c.state.in_(others))] if others else []),
         )
     if search.public_ids:
         imported = select(foreign_ids.c.run_id).where(foreign_ids.c.id.in_(search.public_ids))
         yield runs.c.id.in_(imported) | runs.c.id.in_([number - OWN_IDS_FROM for number in search.public_ids])
     if (array := search.array_job_id) is not None:
-        yield (runs.c.base_id == array) | (_FACTS[("cockpit", "array_job_id")].as_integer() == array)
+        yield (runs.c.base_id == array) | (number_fact("cockpit", "array_job_id") == array)
     if search.node is not None:
-        hosts = func.json_each(runs.c.facts, "$.node_names").table_valued("value")
-        yield exists().select_from(hosts).where(hosts.c.value == search.node)
+        yield has_node(search.node)
     if search.tag_ids:
         is_same = [run_tags.c[name] == foreign_tags.c[name] for name in ("type", "name", "scope")]
         is_wanted = foreign_tags.c.id.in_(search.tag_ids) & foreign_tags.c.scope.in_(search.tag_scopes)
@@ -106,5 +107,5 @@ def delete_ended_before(connection: Connection, start_time: int, omit_tagged: st
     old = select(runs.c.id).where(runs.c.start_time < start_time, ~runs.c.is_active, IS_JOB)
     if omit_tagged != "none":
         by_people = [run_tags.c.type.not_in(_TAGGERS_TYPES)] if omit_tagged == "user" else []
-        old = old.where(runs.c.id.not_in(select(run_tags.c.run_id).where(*by_people)))
+        old = old.where(~exists().where(run_tags.c.run_id == runs.c.id, *by_people))
     return delete_runs(connection, runs.c.id.in_(connection.scalars(old.limit(limit)).all()))

@@ -1,5 +1,7 @@
 """Types of columns that hold, compare and sort the same on SQLite and PostgreSQL."""
 
+import hashlib
+import math
 import re
 
 import sqlalchemy as sa
@@ -25,6 +27,28 @@ class Text(sa.TypeDecorator[str]):
         return storable(value) if isinstance(value, str) else value
 
 
+class Name(Text):
+    """Text in an index, whose entries PostgreSQL limits to 2,700 bytes.
+
+    What is too long keeps its beginning and ends in a digest, so that it still equals only itself.
+    """
+
+    cache_ok = True
+
+    def __init__(self, most_bytes: int = 512) -> None:
+        super().__init__()
+        self.most_bytes = most_bytes
+
+    def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
+        if not isinstance(value, str):
+            return value
+        name = storable(value)
+        if len(name) * 4 <= self.most_bytes or len(encoded := name.encode()) <= self.most_bytes:
+            return name
+        ending = f"...{hashlib.sha256(encoded).hexdigest()[:32]}"
+        return encoded[: self.most_bytes - len(ending)].decode(errors="ignore") + ending
+
+
 class Float(sa.TypeDecorator[float]):
     """NaN is NULL. PostgreSQL would keep it, sort it above all numbers and let it spoil sums."""
 
@@ -32,7 +56,7 @@ class Float(sa.TypeDecorator[float]):
     cache_ok = True
 
     def process_bind_param(self, value: float | None, dialect: sa.Dialect) -> float | None:
-        return value if value == value else None
+        return None if value is None or math.isnan(value) else float(value)
 
 
 # 64 bits on both. Only under the name INTEGER is a key the number of SQLite's own row.

@@ -1,7 +1,14 @@
 """The SQL that SQLite and PostgreSQL spell differently."""
 
-from sqlalchemy import Connection, Table
+from typing import Any
+
+from sqlalchemy import Boolean, ColumnElement, Connection, Table, func, literal, literal_column
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
+
+from jobgauge.store.column_types import Text
 
 
 def is_postgresql(connection: Connection) -> bool:
@@ -11,3 +18,31 @@ def is_postgresql(connection: Connection) -> bool:
 def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
     """An INSERT that has `on_conflict_do_update`, `on_conflict_do_nothing` and `excluded`."""
     return postgresql.insert(table) if is_postgresql(connection) else sqlite.insert(table)
+
+
+def begins_with(column: ColumnElement[str], beginning: str) -> ColumnElement[bool]:
+    """Not LIKE, which ignores case on SQLite only."""
+    return first_characters(column, len(beginning)) == beginning
+
+
+def first_characters(column: ColumnElement[str], count: int) -> ColumnElement[str]:
+    # Not bound, as PostgreSQL's function takes no number of 64 bits.
+    return func.substr(column, literal_column("1"), literal_column(f"{count:d}"), type_=Text)
+
+
+def holds_in_any_case(column: ColumnElement[str], part: str) -> ColumnElement[bool]:
+    """Both know the cases of ASCII's letters only."""
+    escaped = part.replace("/", "//").replace("%", "/%").replace("_", "/_")
+    return _LikeInAnyCase(column, literal(f"%{escaped}%", Text))
+
+
+class _LikeInAnyCase(FunctionElement[bool]):
+    type = Boolean()
+    inherit_cache = True
+
+
+@compiles(_LikeInAnyCase)
+def _spell_like(element: _LikeInAnyCase, compiler: SQLCompiler, **options: Any) -> str:
+    # SQLite's LIKE ignores case anyway, and the lower() of SQLAlchemy's ilike would double a search's time.
+    text, pattern = (compiler.process(clause, **options) for clause in element.clauses)
+    return f"({text} {'LIKE' if compiler.dialect.name == 'sqlite' else 'ILIKE'} {pattern} ESCAPE '/')"

@@ -4,17 +4,18 @@ from array import array
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import JSON, select, type_coerce
+from sqlalchemy import select
 
 from jobgauge.model.run import Run
 from jobgauge.series.block import JobSeries
+from jobgauge.store.facts import text_fact
 from jobgauge.store.labels import Tag, read_metadata, read_tags
 from jobgauge.store.run_rows import job_of
 from jobgauge.store.schema import runs
 from jobgauge.store.store import Store
 
 _RUNS_PER_QUERY = 200
-_IS_COMMAND = type_coerce(runs.c.facts, JSON)["recording"]["id"].as_string().is_not(None)
+_IS_COMMAND = text_fact("recording", "id").is_not(None)
 
 
 class WholeRun(NamedTuple):
@@ -27,7 +28,11 @@ class WholeRun(NamedTuple):
 
 def ids_by_start(store: Store) -> Sequence[int]:
     """Without the examples. Within one second, jobs come before commands."""
-    query = select(runs.c.id).where(~runs.c.is_example).order_by(runs.c.start_time, _IS_COMMAND, runs.c.id)
+    query = (
+        select(runs.c.id)
+        .where(~runs.c.is_example)
+        .order_by(runs.c.start_time.nulls_first(), _IS_COMMAND, runs.c.id)
+    )
     with store.database.read() as connection:
         return array("q", connection.scalars(query))
 

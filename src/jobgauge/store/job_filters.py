@@ -5,15 +5,11 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
-    JSON,
-    Boolean,
     ColumnElement,
-    Integer,
     Select,
     Table,
     and_,
     case,
-    cast,
     exists,
     false,
     func,
@@ -21,18 +17,16 @@ from sqlalchemy import (
     select,
     true,
     tuple_,
-    type_coerce,
 )
-from sqlalchemy.ext.compiler import compiles
-from sqlalchemy.sql.compiler import SQLCompiler
-from sqlalchemy.sql.functions import FunctionElement
 
-from jobgauge.model.job import ENDED_STATES, UNKNOWN_STATE, is_job_id
+from jobgauge.model.job import is_job_id
 from jobgauge.model.job_query import Comparison, JobQuery
 from jobgauge.model.job_refinements import WASTE_COLUMNS, statistic_in
 from jobgauge.model.job_row import JOB_FACTS, USAGE_COLUMNS
 from jobgauge.store.access import Caller, Identity, visible_to
 from jobgauge.store.application_tags import APP_TYPE
+from jobgauge.store.dialects import holds_in_any_case
+from jobgauge.store.facts import number_fact, text_fact
 from jobgauge.store.runs import answers_to
 from jobgauge.store.schema import (
     IS_STALE,
@@ -48,13 +42,12 @@ from jobgauge.store.schema import (
 Condition = ColumnElement[bool]
 # A running job is nearly always stale, and its summary is renewed soon enough.
 LACKS_SUMMARY = or_(summaries.c.run_id.is_(None), and_(IS_STALE, ~runs.c.is_active))
-FACTS = type_coerce(runs.c.facts, JSON)
 COLUMNS: dict[str, ColumnElement[Any]] = {
     **{name: runs.c[name] for name in JOB_FACTS if name in runs.c},
     **{name: summaries.c[name] for name in (*RESOURCES, *USAGE_COLUMNS, *WASTE_COLUMNS)},
-    "gpu_is_upper_bound": cast(summaries.c.gpu_is_upper_bound, Integer),
-    "exit_code": FACTS["exit_code"].as_string(),
-    "time_limit_s": FACTS["time_limit_s"].as_integer(),
+    "gpu_is_upper_bound": case({True: 1, False: 0}, value=summaries.c.gpu_is_upper_bound),
+    "exit_code": text_fact("exit_code"),
+    "time_limit_s": number_fact("time_limit_s"),
 }
 # The columns that lead an index.
 INDEXED = {
@@ -77,18 +70,6 @@ class Filter(NamedTuple):
     # From an index, the ids of all the runs that pass, and maybe of more.
     candidates: Select[int] | None = None
     is_listed: bool = False  # ix_runs_listed holds all that it reads
-
-
-class _LikeInAnyCase(FunctionElement[bool]):
-    type = Boolean()
-    inherit_cache = True
-
-
-@compiles(_LikeInAnyCase)
-def _spell_like(element: _LikeInAnyCase, compiler: SQLCompiler, **options: Any) -> str:
-    # SQLite's LIKE ignores case anyway, and the lower() of SQLAlchemy's ilike would double a search's time.
-    text, pattern = (compiler.process(clause, **options) for clause in element.clauses)
-    return f"({text} {'LIKE' if compiler.dialect.name == 'sqlite' else 'ILIKE'} {pattern} ESCAPE '/')"
 
 
 def filters_of(viewer: Identity, query: JobQuery) -> list[Filter]:
@@ -131,8 +112,7 @@ def _on_names(query: JobQuery) -> Iterator[Filter]:
     if is_job_id(query.search):
         yield _indexed(answers_to(query.search))
     elif query.search:
-        pattern = query.search.replace("/", "//").replace("%", "/%").replace("_", "/_")
-        has_name = _LikeInAnyCase(runs.c.name, f"%{pattern}%")
+        has_name = holds_in_any_case(runs.c.name, query.search)
         yield Filter(or_(runs.c.user == query.search, has_name), is_listed=True)
     for column, values in (("user", query.users), ("account", query.accounts)):
         if values:
@@ -141,9 +121,7 @@ def _on_names(query: JobQuery) -> Iterator[Filter]:
 
 def _on_runs(query: JobQuery) -> Iterator[Filter]:
     if query.states:
-        are_active = {*ENDED_STATES, UNKNOWN_STATE}.isdisjoint(query.states)
-        active = select(runs.c.id).where(runs.c.is_active) if are_active else None
-        yield Filter(runs.c.state.in_(query.states), active, is_listed=True)
+        yield _indexed(runs.c.state.in_(query.states))._replace(is_listed=True)
     if query.partitions:
         listed = "," + runs.c.partition + ","
         is_among = or_(*(func.replace(listed, f",{name},", "") != listed for name in query.partitions))

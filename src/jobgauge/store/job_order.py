@@ -14,9 +14,9 @@ from jobgauge.model.job_query import Comparison, JobQuery
 from jobgauge.model.job_refinements import statistic_in
 from jobgauge.store.access import Identity
 from jobgauge.store.application_tags import APP_TYPE
+from jobgauge.store.facts import number_fact
 from jobgauge.store.job_filters import (
     COLUMNS,
-    FACTS,
     INDEXED,
     LISTED,
     Condition,
@@ -31,7 +31,7 @@ from jobgauge.store.schema import run_tags, runs, summaries, summary_findings, s
 FEW = 20_000
 _WITHIN_ARRAY = (func.length(runs.c.job_id), runs.c.job_id)
 _AMONG_EQUALS = (runs.c.base_id.desc(), *_WITHIN_ARRAY, runs.c.submit_time.desc(), runs.c.id.desc())
-_SUBMITTED = FACTS["submit_time"].as_integer()  # its column holds a stand-in where it is unknown
+_SUBMITTED = number_fact("submit_time")  # its column holds a stand-in where it is unknown
 _Order = Sequence[ColumnElement[Any]]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from sqlalchemy import Connection, delete, insert, select, tuple_
 
 from jobgauge.store.daily.changes import note_runs
+from jobgauge.store.dialects import upsert
 from jobgauge.store.schema import foreign_ids, foreign_tags, run_metadata, run_tags, runs
 
 Tag = tuple[str, str, str]  # type, name and scope
@@ -19,7 +20,7 @@ def add_tags(connection: Connection, run_id: int, tags: Iterable[Tag]) -> None:
     if wanted := set(map(tuple, tags)):
         new = wanted - set(read_tags(connection, [run_id]).get(run_id, ()))
         if rows := [{"run_id": run_id, "type": a, "name": b, "scope": c} for a, b, c in new]:
-            connection.execute(insert(run_tags), rows)
+            connection.execute(upsert(connection, run_tags).on_conflict_do_nothing(), rows)
         if any(kind == "app" for kind, _, _ in new):
             note_runs(connection, runs.c.id == run_id)
 
@@ -48,7 +49,7 @@ def put_metadata(connection: Connection, run_id: int, values: Mapping[str, str])
         known = (run_metadata.c.run_id == run_id) & run_metadata.c.key.in_(values)
         connection.execute(delete(run_metadata).where(known))
         rows = [{"run_id": run_id, "key": key, "value": value} for key, value in values.items()]
-        connection.execute(insert(run_metadata), rows)
+        connection.execute(upsert(connection, run_metadata).on_conflict_do_nothing(), rows)
 
 
 def read_metadata(connection: Connection, run_ids: Collection[int]) -> dict[int, dict[str, str]]:

@@ -2,6 +2,7 @@
 
 from sqlalchemy import Connection, delete, insert, select
 
+from jobgauge.store.dialects import begins_with
 from jobgauge.store.schema import marks
 
 
@@ -12,7 +13,7 @@ def read_mark(connection: Connection, name: str) -> int | None:
 
 def marks_after(connection: Connection, start: str) -> dict[str, int]:
     """Those whose names begin so, by the rest of the name."""
-    rows = connection.execute(select(marks).where(marks.c.name.startswith(start, autoescape=True)))
+    rows = connection.execute(select(marks).where(begins_with(marks.c.name, start)))
     return {row.name.removeprefix(start): row.time for row in rows}
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, delete, insert, select
 
+from jobgauge.store.dialects import begins_with
 from jobgauge.store.schema import machine_states, node_states
 
 
@@ -30,7 +31,7 @@ def read_node_states(connection: Connection, beginning: str | None = None) -> li
     """Of all nodes, or of those whose names begin so."""
     query = select(node_states).order_by(node_states.c.cluster, node_states.c.node)
     if beginning:
-        query = query.where(node_states.c.node.startswith(beginning, autoescape=True))
+        query = query.where(begins_with(node_states.c.node, beginning))
     return [NodeState(*row) for row in connection.execute(query)]
 
 

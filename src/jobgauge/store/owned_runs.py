@@ -2,19 +2,19 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import JSON, ColumnElement, Connection, and_, exists, func, select, type_coerce
+from sqlalchemy import ColumnElement, Connection, and_, exists, func, select
 
 from jobgauge.model.run import Run
+from jobgauge.store.facts import flag_fact, text_fact
 from jobgauge.store.run_rows import job_of
 from jobgauge.store.schema import cancellations, runs, summaries, summary_findings, told_runs
 
 REPORT, CANCELLED = "report", "cancelled"  # topics, beside the findings' ids
-_FACTS = type_coerce(runs.c.facts, JSON)
 _IS_OWNED = and_(
     ~runs.c.is_example,
     runs.c.user.is_not(None),
-    _FACTS["verified"].as_boolean(),
-    _FACTS["recording"]["id"].as_string().is_(None),
+    flag_fact("verified"),
+    text_fact("recording", "id").is_(None),
 )
 # An array's requeued tasks have later submit times than the rest. Longer ago, its id was another job's.
 _ID_IS_UNIQUE_S = 30 * 24 * 3600
@@ -48,7 +48,7 @@ def unreported_families(connection: Connection, channel: str, since: int) -> dic
     family = (runs.c.cluster, runs.c.base_id, runs.c.user)
     query = select(*family, func.min(runs.c.submit_time)).group_by(*family)
     query = query.where(runs.c.end_time >= since, ~_was_told(channel, REPORT), _IS_OWNED).having(~goes_on)
-    rows = connection.execute(query.order_by(func.max(runs.c.end_time)))
+    rows = connection.execute(query.order_by(func.max(runs.c.end_time), runs.c.base_id))
     return {(cluster, base_id, user): submitted for cluster, base_id, user, submitted in rows}
 
 

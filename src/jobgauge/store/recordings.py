@@ -1,16 +1,17 @@
 """Commands that `jobgauge run` measured. Each is a run of its own, which comes whole with its series."""
 
-from sqlalchemy import JSON, Connection, select, type_coerce, update
+from sqlalchemy import Connection, select, update
 
 from jobgauge.model.job import Job
 from jobgauge.model.run import Run
 from jobgauge.series.block import JobSeries
 from jobgauge.store.archive import write_archive
+from jobgauge.store.facts import text_fact
 from jobgauge.store.run_rows import job_of, row_of
 from jobgauge.store.runs import insert_run
 from jobgauge.store.schema import runs
 
-_RECORDING_ID = type_coerce(runs.c.facts, JSON)["recording"]["id"].as_string()
+_RECORDING_ID = text_fact("recording", "id")
 
 
 def put_recording(connection: Connection, job: Job, series: JobSeries) -> int:

@@ -2,27 +2,27 @@
 
 from dataclasses import replace
 
-from sqlalchemy import JSON, Connection, Integer, bindparam, func, select, type_coerce, update
+from sqlalchemy import Connection, Integer, bindparam, func, select, update
 
 from jobgauge.model.errors import BadInputError, JobgaugeError
 from jobgauge.model.job import UNKNOWN_STATE, Job
 from jobgauge.model.run import match_run
 from jobgauge.store.database import Database
+from jobgauge.store.facts import flag_fact, text_fact
 from jobgauge.store.run_rows import job_of, row_of
 from jobgauge.store.runs import record_run
 from jobgauge.store.schema import runs
 
-_FACTS = type_coerce(runs.c.facts, JSON)
 # Not an example, and not one command that `jobgauge run` measured.
-IS_JOB = ~runs.c.is_example & _FACTS[("recording", "id")].as_string().is_(None)
+IS_JOB = ~runs.c.is_example & text_fact("recording", "id").is_(None)
 _ELAPSED = bindparam("now", type_=Integer) - runs.c.start_time
 # A long job is renewed less often: its run time is right to a hundredth.
 _DUE = select(runs.c.id, runs.c.facts).where(
     runs.c.is_active,
     runs.c.state == "RUNNING",
     func.coalesce(runs.c.elapsed_s, 0) < _ELAPSED * 0.99,
-    ~_FACTS["verified"].as_boolean(),
-    ~_FACTS[("cockpit", "is_archived")].as_boolean(),
+    ~flag_fact("verified"),
+    ~flag_fact("cockpit", "is_archived"),
 )
 # Not where it has been stopped meanwhile.
 _ADVANCE = (

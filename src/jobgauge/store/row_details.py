@@ -9,7 +9,8 @@ from sqlalchemy import Connection, case, select
 from jobgauge.model.job_refinements import WASTE_COLUMNS, statistic_in
 from jobgauge.model.job_row import Sparklines
 from jobgauge.store.access import Identity, visible_to
-from jobgauge.store.job_filters import FACTS, LACKS_SUMMARY, readable_tags, unindexed
+from jobgauge.store.facts import text_fact
+from jobgauge.store.job_filters import LACKS_SUMMARY, readable_tags, unindexed
 from jobgauge.store.schema import run_tags, runs, summaries, summary_metrics
 
 
@@ -36,7 +37,7 @@ def read_details(
     query = select(
         runs.c.id,
         runs.c.is_example,
-        FACTS["node_list"].as_string().label("node_list"),
+        text_fact("node_list").label("node_list"),
         case((~LACKS_SUMMARY, summaries.c.verdict)).label("verdict"),
         *(summaries.c[name] for name in ("verdict_level", "sparklines", *WASTE_COLUMNS)),
     ).select_from(runs.outerjoin(summaries))

@@ -12,9 +12,10 @@ from sqlalchemy import (
     UniqueConstraint,
     func,
     literal_column,
+    true,
 )
 
-from jobgauge.store.column_types import Float, Integer, Text
+from jobgauge.store.column_types import Float, Integer, Name, Text
 
 metadata = MetaData(
     naming_convention={
@@ -35,16 +36,16 @@ runs = Table(
     "runs",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("cluster", Text),
-    Column("job_id", Text, nullable=False, index=True),
+    Column("cluster", Name(256)),
+    Column("job_id", Name(2048), nullable=False, index=True),
     Column("raw_id", BigInteger, index=True),
     Column("base_id", BigInteger, nullable=False, index=True),
-    Column("name", Text),
-    Column("user", Text),
-    Column("account", Text),
+    Column("name", Name(1024), index=True),
+    Column("user", Name(256)),
+    Column("account", Name(256)),
     Column("qos", Text),
-    Column("partition", Text),
-    Column("state", Text, nullable=False),
+    Column("partition", Name()),
+    Column("state", Name(256), nullable=False, index=True),
     Column("is_active", Boolean, nullable=False, index=True),
     Column("submit_time", BigInteger, nullable=False),  # or the earliest time that is known
     Column("start_time", BigInteger, index=True),
@@ -75,6 +76,8 @@ IS_STALE = runs.c.stale > literal_column("0")
 Index(
     "ix_runs_stale", runs.c.refresh_after, runs.c.id.desc(), sqlite_where=IS_STALE, postgresql_where=IS_STALE
 )
+_IS_EXAMPLE = runs.c.is_example == true()
+Index("ix_runs_examples", runs.c.is_example, sqlite_where=_IS_EXAMPLE, postgresql_where=_IS_EXAMPLE)
 snapshots = Table(
     "snapshots",
     metadata,
@@ -87,7 +90,7 @@ summaries = Table(
     "summaries",
     metadata,
     _of_run(),
-    Column("rules", Text, nullable=False),
+    Column("rules", Text, nullable=False, index=True),
     Column("verdict_level", Text, nullable=False),
     Column("verdict", Text, nullable=False),
     Column("outcome", Text, nullable=False),  # as JSON, for the suggestions of related runs
@@ -116,7 +119,8 @@ summaries = Table(
     Column("sparklines", Text),  # as JSON
     Column("applications", Text),  # the tags that the rules gave, with spaces between them
     # For the sorts of a list.
-    *(Index(None, name) for name in ("cpus", "gpus", "memory_bytes", "wasted_cpu_hours", "wasted_gpu_hours")),
+    *(Index(None, name) for name in ("cpus", "gpus", "memory_bytes")),
+    *(Index(None, f"wasted_{name}_hours") for name in ("cpu", "gpu", "memory_gib")),
     *(Index(None, f"{name}_efficiency") for name in ("cpu", "memory", "gpu", "time")),
 )
 RESOURCES = {
@@ -134,7 +138,7 @@ summary_metrics = Table(
     "summary_metrics",
     metadata,
     _of_run(),
-    Column("metric", Text, primary_key=True),
+    Column("metric", Name(), primary_key=True),
     Column("avg", Float, nullable=False),
     Column("min", Float, nullable=False),
     Column("max", Float, nullable=False),
@@ -145,7 +149,7 @@ summary_nodes = Table(
     "summary_nodes",
     metadata,
     _of_run(),
-    Column("node", Text, primary_key=True, index=True),
+    Column("node", Name(), primary_key=True, index=True),
 )
 Index(None, summaries.c.ran_until, summaries.c.ran_from)
 
@@ -168,7 +172,8 @@ daily_hours = Table(
     metadata,
     Column("day", Integer, nullable=False, index=True),
     Column("kind", Text, nullable=False),  # member, also over several days, partition or app
-    *(Column(name, Text) for name in ("cluster", "user", "account", "name")),
+    *(Column(name, Name(256)) for name in ("cluster", "user", "account")),
+    Column("name", Text),
     Column("jobs", Integer, nullable=False),
     Column("begun", Integer, nullable=False),  # those of the jobs that did not run the day before
     *(Column(name, Float, nullable=False) for name in HOUR_FIGURES),
@@ -181,7 +186,8 @@ daily_counts = Table(
     metadata,
     Column("day", Integer, nullable=False, index=True),
     Column("kind", Text, nullable=False),  # finding, member_finding, or a histogram's figure
-    *(Column(name, Text) for name in ("cluster", "user", "account", "name")),
+    *(Column(name, Name(256)) for name in ("cluster", "user", "account")),
+    Column("name", Text),
     Column("class_number", Integer),
     Column("jobs", Integer, nullable=False),
     Column("begun", Integer, nullable=False),
@@ -194,31 +200,54 @@ daily_waste = Table(
     "daily_waste",
     metadata,
     Column("day", Integer, nullable=False, index=True),
-    *(Column(name, Text) for name in ("cluster", "user", "account")),
+    *(Column(name, Name(256)) for name in ("cluster", "user", "account")),
     Column("run_id", Integer, nullable=False),
     *(Column(name, Float, nullable=False) for name in ("cpu", "gpu", "memory")),
     Index(None, "user", "day"),
     Index(None, "account", "day"),
+)
+# For rankings: the whole waste of the runs that ended within some days. A span goes when one of them changes.
+waste_spans = Table(
+    "waste_spans",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("first_day", Integer, nullable=False),
+    Column("days", Integer, nullable=False),
+    Column("earliest_start", BigInteger),  # NULL until it is summed
+    UniqueConstraint("first_day", "days"),
+    sqlite_autoincrement=True,
+)
+AMOUNT_FIGURES = [
+    f"{resource}_{part}"
+    for resource in ("cpu", "gpu", "memory")
+    for part in ("given", "wasted", "unmeasured", "unmeasured_jobs")
+]
+waste_sums = Table(
+    "waste_sums",
+    metadata,
+    Column("span_id", Integer, ForeignKey("waste_spans.id", ondelete="CASCADE"), nullable=False, index=True),
+    *(Column(name, Name(256)) for name in ("cluster", "user", "account")),
+    Column("partition", Name()),
+    Column("jobs", Integer, nullable=False),
+    *(Column(name, Integer if name.endswith("_jobs") else Float) for name in AMOUNT_FIGURES),
+    Column("findings", Text, nullable=False),  # the jobs that have each, as JSON
 )
 
 archived_blocks = Table(
     "archived_blocks",
     metadata,
     _of_run(),
-    Column("node", Text, primary_key=True),
-    Column("metric", Text, primary_key=True),
-    Column("scope", Text, primary_key=True),
-    Column("device", Text, primary_key=True),
-    Column("ids", Text, nullable=False),
-    Column("times", LargeBinary, nullable=False),
+    Column("node", Name(), primary_key=True),
+    Column("part", Integer, primary_key=True),  # a group of metrics
     Column("data", LargeBinary, nullable=False),
-    Column("source", Text),  # collector or prometheus
 )
+# The runs whose series were thinned or deleted by age. Their summaries are final.
+aged_runs = Table("aged_runs", metadata, _of_run(), Column("is_deleted", Boolean, nullable=False))
 archived_topologies = Table(
     "archived_topologies",
     metadata,
     _of_run(),
-    Column("node", Text, primary_key=True),
+    Column("node", Name(), primary_key=True),
     Column("topology", Text, nullable=False),
 )
 
@@ -226,15 +255,15 @@ run_tags = Table(
     "run_tags",
     metadata,
     _of_run(),
-    Column("type", Text, primary_key=True),
-    Column("name", Text, primary_key=True, index=True),
-    Column("scope", Text, primary_key=True),  # global, admin, or the one user who sees it
+    Column("type", Name(), primary_key=True),
+    Column("name", Name(), primary_key=True, index=True),
+    Column("scope", Name(), primary_key=True),  # global, admin, or the one user who sees it
 )
 run_metadata = Table(
     "run_metadata",
     metadata,
     _of_run(),
-    Column("key", Text, primary_key=True),
+    Column("key", Name(2048), primary_key=True),
     Column("value", Text, nullable=False),
 )
 run_notes = Table(
@@ -273,8 +302,8 @@ foreign_tags = Table(
 machine_states = Table(
     "machine_states",
     metadata,
-    Column("cluster", Text, primary_key=True),
-    Column("node", Text, primary_key=True),
+    Column("cluster", Name(), primary_key=True),
+    Column("node", Name(), primary_key=True),
     Column("document", LargeBinary, nullable=False),
 )
 # One row for each job of an archive that is in, so that an import can resume.
@@ -287,14 +316,14 @@ archive_imports = Table(
 cluster_configs = Table(
     "cluster_configs",
     metadata,
-    Column("name", Text, primary_key=True),
+    Column("name", Name(), primary_key=True),
     Column("config", Text, nullable=False),  # an imported cluster.json, as it came
 )
 node_states = Table(
     "node_states",
     metadata,
-    Column("cluster", Text, primary_key=True),
-    Column("node", Text, primary_key=True),
+    Column("cluster", Name(), primary_key=True),
+    Column("node", Name(), primary_key=True),
     Column("time", BigInteger, nullable=False),
     Column("state", Text, nullable=False),
     Column("cpus_allocated", Integer),
@@ -321,7 +350,8 @@ layouts = Table(
     "layouts",
     metadata,
     Column("id", Text, primary_key=True),
-    Column("series", Text, nullable=False),
+    Column("used_at", BigInteger, nullable=False),
+    Column("data", LargeBinary, nullable=False),
 )
 frames = Table(
     "frames",
@@ -404,7 +434,7 @@ credentials = Table(
 users = Table(
     "users",
     metadata,
-    Column("name", Text, primary_key=True),
+    Column("name", Name(), primary_key=True),
     Column("role", Text, nullable=False),
     Column("accounts", Text, nullable=False),  # a JSON list
     Column("is_disabled", Boolean, nullable=False),
@@ -415,7 +445,7 @@ user_sessions = Table(
     "user_sessions",
     metadata,
     Column("digest", Text, primary_key=True),
-    Column("user", Text, nullable=False, index=True),
+    Column("user", Name(), nullable=False, index=True),
     Column("way", Text, nullable=False),  # of signing in
     Column("expires_at", BigInteger, nullable=False, index=True),
 )
@@ -435,7 +465,7 @@ audit_log = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("time", BigInteger, nullable=False),
-    Column("actor", Text, nullable=False, index=True),
+    Column("actor", Name(2048), nullable=False, index=True),
     Column("action", Text, nullable=False),
     Column("subject", Text, nullable=False),
 )
@@ -445,9 +475,9 @@ notices = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("channel", Text, nullable=False),  # mail or webhook
-    Column("name", Text, nullable=False),
+    Column("name", Name(1024), nullable=False),
     Column("kind", Text, nullable=False),
-    Column("user", Text, nullable=False),
+    Column("user", Name(1024), nullable=False),
     Column("state", Text, nullable=False),  # sending, sent, refused or skipped
     Column("time", BigInteger, nullable=False),
     Column("refusals", Integer, nullable=False),
@@ -464,7 +494,7 @@ told_runs = Table(
     Column("topic", Text, primary_key=True),
     Column("notice_id", Integer, ForeignKey("notices.id"), nullable=False, index=True),
 )
-opt_outs = Table("opt_outs", metadata, Column("user", Text, primary_key=True))
+opt_outs = Table("opt_outs", metadata, Column("user", Name(), primary_key=True))
 # No foreign key: the log outlives its jobs.
 cancellations = Table(
     "cancellations",
@@ -506,6 +536,6 @@ summary_attempts = Table("summary_attempts", metadata, _of_run(), Column("count"
 marks = Table(
     "marks",
     metadata,
-    Column("name", Text, primary_key=True),
+    Column("name", Name(2048), primary_key=True),
     Column("time", BigInteger, nullable=False),
 )

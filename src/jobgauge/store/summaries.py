@@ -1,4 +1,4 @@
-"""What lists and rankings need of a report, in indexed rows, and which of those rows are out of date."""
+"""What lists and rankings need of a report, in indexed rows."""
 
 import time
 from collections.abc import Collection, Sequence
@@ -6,23 +6,23 @@ from dataclasses import dataclass
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, bindparam, case, delete, func, insert, or_, select, update
+from sqlalchemy import Connection, bindparam, case, delete, insert, or_, update
 
 from jobgauge.model.job import Job
 from jobgauge.model.job_row import COLUMNS, USAGE_COLUMNS, JobRow, Sparklines
 from jobgauge.model.waste import RunWaste
 from jobgauge.store.application_tags import put_application_tags
 from jobgauge.store.daily.changes import note_runs
-from jobgauge.store.run_rows import job_of
 from jobgauge.store.schema import (
-    IS_STALE,
     RESOURCES,
     runs,
     summaries,
+    summary_attempts,
     summary_findings,
     summary_metrics,
     summary_nodes,
 )
+from jobgauge.store.stale_runs import StaleRun
 
 # One process at a time keeps the summaries, since another may judge by other thresholds.
 SUMMARIES_LOCK = "summaries"
@@ -33,7 +33,8 @@ _MARK_AS_MADE = (
     update(runs)
     .where(runs.c.id == bindparam("run"))
     .values(
-        stale=runs.c.stale - bindparam("changes"),
+        # Never below 0, though a process that has just lost the lock may save the same summary.
+        stale=case((runs.c.stale > bindparam("changes"), runs.c.stale - bindparam("changes")), else_=0),
         # A run whose state has changed meanwhile stays due.
         refresh_after=case((runs.c.state == bindparam("seen"), bindparam("due")), else_=runs.c.refresh_after),
     )
@@ -61,24 +62,6 @@ class Summary:
         return own | {name: COLUMNS[name](self.row) for name in (*RESOURCES, *USAGE_COLUMNS)}
 
 
-@dataclass(frozen=True)
-class StaleRun:
-    job: Job
-    run_id: int
-    changes: int
-
-
-def stale_runs(connection: Connection, limit: int) -> list[StaleRun]:
-    query = select(runs.c.id, runs.c.facts, runs.c.stale).where(IS_STALE, runs.c.refresh_after <= time.time())
-    rows = connection.execute(query.order_by(runs.c.refresh_after, runs.c.id.desc()).limit(limit))
-    return [StaleRun(job_of(facts), run_id, changes) for run_id, facts, changes in rows]
-
-
-def count_stale_runs(connection: Connection) -> int:
-    query = select(func.count()).select_from(runs).where(IS_STALE, runs.c.refresh_after <= time.time())
-    return connection.execute(query).scalar_one()
-
-
 def write_summaries(connection: Connection, made: Sequence[tuple[StaleRun, Summary]]) -> None:
     figures = [{"run_id": stale.run_id, **summary.columns} for stale, summary in made]
     findings = [
@@ -98,7 +81,7 @@ def write_summaries(connection: Connection, made: Sequence[tuple[StaleRun, Summa
     summarised = runs.c.id.in_([stale.run_id for stale, _ in made])
     note_runs(connection, summarised)  # the days that they may leave
     rows_of = {summaries: figures, summary_findings: findings, summary_metrics: metrics, summary_nodes: nodes}
-    for table, rows in rows_of.items():
+    for table, rows in (*rows_of.items(), (summary_attempts, [])):
         connection.execute(delete(table).where(table.c.run_id.in_([stale.run_id for stale, _ in made])))
         if rows:
             connection.execute(insert(table), rows)
@@ -121,12 +104,6 @@ def pause_after(run_time_s: int) -> float:
     return max(_LEAST_REFRESH_S, _REFRESH_SHARE * run_time_s)
 
 
-def postpone(connection: Connection, stale: StaleRun, seconds: int) -> None:
-    connection.execute(
-        update(runs).where(runs.c.id == stale.run_id).values(refresh_after=int(time.time()) + seconds)
-    )
-
-
 def note_new_samples(connection: Connection, raw_ids: Collection[int], earliest_ms: int) -> None:
     """Samples that come after their job has ended complete its archive and its findings."""
     late = update(runs).where(
@@ -136,8 +113,3 @@ def note_new_samples(connection: Connection, raw_ids: Collection[int], earliest_
     )
     if raw_ids:
         connection.execute(late.values(stale=runs.c.stale + 1), [{"raw": raw_id} for raw_id in raw_ids])
-
-
-def note_rules(connection: Connection, rules: str) -> None:
-    outdated = select(summaries.c.run_id).where(summaries.c.rules != rules)
-    connection.execute(update(runs).where(runs.c.id.in_(outdated)).values(stale=runs.c.stale + 1))

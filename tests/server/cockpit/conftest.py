@@ -3,9 +3,9 @@ import pytest
 from tests.support.cockpit_site import cockpit_site
 
 
-@pytest.fixture(scope="session")
-def cockpit_server(tmp_path_factory):
-    with cockpit_site(tmp_path_factory.mktemp("cockpit")) as opened:
+@pytest.fixture(scope="module")
+def cockpit_server(backend, tmp_path_factory):
+    with cockpit_site(tmp_path_factory.mktemp("cockpit"), backend) as opened:
         yield opened
 
 

@@ -7,13 +7,14 @@ from collections.abc import Iterator, Sequence
 from operator import add, itemgetter
 from typing import Any
 
-from sqlalchemy import JSON, Connection, Row, Table, case, delete, func, insert, select, type_coerce
+from sqlalchemy import Connection, Row, Table, case, delete, func, insert, select
 
 from jobgauge.model.hours import CLASS_LIMITS, DAY_S, parts_of
 from jobgauge.model.waste import GIVEN, RESOURCES, WASTED, RunWaste
 from jobgauge.store.daily import changes
 from jobgauge.store.daily.blocks import sum_blocks
 from jobgauge.store.database import Database
+from jobgauge.store.facts import number_fact
 from jobgauge.store.schema import (
     daily_counts,
     daily_hours,
@@ -35,7 +36,7 @@ _IS_APP = (run_tags.c.run_id == runs.c.id, run_tags.c.type == "app", run_tags.c.
 # Where the submit time is unknown, its column holds the start.
 _SUBMITTED = case(
     (runs.c.submit_time < runs.c.start_time, runs.c.submit_time),
-    else_=type_coerce(runs.c.facts, JSON)["submit_time"].as_integer(),
+    else_=number_fact("submit_time"),
 )
 _RUNS = select(
     *(summaries.c[name] for name in RunWaste._fields),
@@ -93,7 +94,7 @@ class _Day:
 
     def _add(self, run: dict[str, Any], share: float) -> None:
         has_begun = run["ran_from"] >= self._start
-        figures = [1, has_begun] + [
+        figures = [1, int(has_begun)] + [
             part * share
             for name in RESOURCES
             for part in parts_of(run[GIVEN[name]], run[f"{name}_efficiency"], run[WASTED[name]])

@@ -84,6 +84,46 @@ def _create_shared_state() -> None:
     op.create_index(op.f("ix_glances_time"), "glances", ["time"])
 
 
+def _create_waste_sums() -> None:
+    op.create_table(
+        "waste_spans",
+        sa.Column("id", Integer, nullable=False),
+        sa.Column("first_day", Integer, nullable=False),
+        sa.Column("days", Integer, nullable=False),
+        sa.Column("earliest_start", sa.BigInteger()),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_waste_spans")),
+        sa.UniqueConstraint("first_day", "days", name=op.f("uq_waste_spans_first_day_days")),
+        sqlite_autoincrement=True,
+    )
+    parts = {"given": Float(), "wasted": Float(), "unmeasured": Float(), "unmeasured_jobs": Integer}
+    op.create_table(
+        "waste_sums",
+        sa.Column("span_id", Integer, nullable=False),
+        *(sa.Column(name, Text()) for name in ("cluster", "user", "account", "partition")),
+        sa.Column("jobs", Integer, nullable=False),
+        *(
+            sa.Column(f"{resource}_{part}", parts[part])
+            for resource in ("cpu", "gpu", "memory")
+            for part in parts
+        ),
+        sa.Column("findings", Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["span_id"], ["waste_spans.id"], name=op.f("fk_waste_sums_span_id"), ondelete="CASCADE"
+        ),
+    )
+    op.create_index(op.f("ix_waste_sums_span_id"), "waste_sums", ["span_id"])
+
+
+def _index_runs() -> None:
+    for table, names in (("runs", ("name", "state")), ("summaries", ("rules", "wasted_memory_gib_hours"))):
+        for name in names:
+            op.create_index(op.f(f"ix_{table}_{name}"), table, [name])
+    is_example = sa.column("is_example", sa.Boolean()) == sa.true()
+    op.create_index(
+        "ix_runs_examples", "runs", ["is_example"], sqlite_where=is_example, postgresql_where=is_example
+    )
+
+
 def upgrade() -> None:
     op.create_table(
         "credentials",
@@ -125,7 +165,8 @@ def upgrade() -> None:
     op.create_table(
         "layouts",
         sa.Column("id", Text(), nullable=False),
-        sa.Column("series", Text(), nullable=False),
+        sa.Column("used_at", sa.BigInteger(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_layouts")),
     )
     op.create_table(
@@ -197,19 +238,21 @@ def upgrade() -> None:
         "archived_blocks",
         sa.Column("run_id", Integer, nullable=False),
         sa.Column("node", Text(), nullable=False),
-        sa.Column("metric", Text(), nullable=False),
-        sa.Column("scope", Text(), nullable=False),
-        sa.Column("device", Text(), nullable=False),
-        sa.Column("ids", Text(), nullable=False),
-        sa.Column("times", sa.LargeBinary(), nullable=False),
+        sa.Column("part", Integer, nullable=False),
         sa.Column("data", sa.LargeBinary(), nullable=False),
-        sa.Column("source", Text(), nullable=True),
         sa.ForeignKeyConstraint(
             ["run_id"], ["runs.id"], name=op.f("fk_archived_blocks_run_id"), ondelete="CASCADE"
         ),
-        sa.PrimaryKeyConstraint(
-            "run_id", "node", "metric", "scope", "device", name=op.f("pk_archived_blocks")
+        sa.PrimaryKeyConstraint("run_id", "node", "part", name=op.f("pk_archived_blocks")),
+    )
+    op.create_table(
+        "aged_runs",
+        sa.Column("run_id", Integer, nullable=False),
+        sa.Column("is_deleted", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["runs.id"], name=op.f("fk_aged_runs_run_id"), ondelete="CASCADE"
         ),
+        sa.PrimaryKeyConstraint("run_id", name=op.f("pk_aged_runs")),
     )
     op.create_index(op.f("ix_runs_end_time"), "runs", ["end_time"], unique=False)
     op.create_table(
@@ -534,6 +577,8 @@ def upgrade() -> None:
     for name in ("cpu_efficiency", "memory_efficiency", "gpu_efficiency", "time_efficiency"):
         op.create_index(op.f(f"ix_summaries_{name}"), "summaries", [name])
     _create_daily_totals()
+    _create_waste_sums()
+    _index_runs()
     if op.get_bind().dialect.name == "postgresql":
         _arrange_samples()
     _create_shared_state()
