@@ -1,40 +1,55 @@
 """Frames, whose layout changes with every job's start and end, to blocks."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from jobgauge.model.catalogue import CATALOGUE, REMEDY
 from jobgauge.model.frames import Frame, Layout, SeriesKey
 from jobgauge.series.block import Block, BlockKey
+from jobgauge.series.frame_pieces import GroupedLayout
+from jobgauge.series.pieces import Label, Piece, merged
 
 # The node's figure for these is not a job's, even while the job has none of its own.
 _NEVER_LENT = {name for name, metric in CATALOGUE.items() if not metric.shared} | {REMEDY}
 
 
 def blocks_from_frames(
-    node: str,
-    frames: Iterable[Frame],
-    layouts: Mapping[str, Layout],
-    job: int | None,
-    metrics: Collection[str] = (),
+    node: str, frames: Iterable[Frame], layouts: Mapping[str, Layout], job: int | None
 ) -> list[Block]:
-    """The series of one job and of the node itself. Other jobs' columns are left behind.
-
-    So are other metrics', if some are named.
-    """
+    """The series of one job and of the node itself. Other jobs' columns are left behind."""
     by_layout: dict[tuple[str, int], list[Frame]] = defaultdict(list)
     repeats: Counter[tuple[str, int]] = Counter()
     for frame in frames:
         # A repeated frame goes into a piece of its own, so that it only fills what the first lacks.
         repeats[frame.layout_id, frame.time_ms] += 1
         by_layout[frame.layout_id, repeats[frame.layout_id, frame.time_ms]].append(frame)
-    return join_blocks(
-        piece
-        for (layout_id, _), same in by_layout.items()
-        for piece in _pieces(node, same, layouts[layout_id], job, metrics)
-    )
+    pieces = []
+    for (layout_id, _), same in by_layout.items():
+        times, _, values = zip(*sorted(same), strict=True)
+        pieces += GroupedLayout.of(layouts[layout_id].keys).pieces(times, values, is_bound=False)
+    return blocks_from_pieces(node, merged(piece for piece in pieces if belongs_to(job, piece.label)))
+
+
+def belongs_to(job: int | None, label: Label) -> bool:
+    """A job has its own series, and what only the node as a whole can measure.
+
+    The node itself has its own, and all hardware threads: a thread's value is sent once, as its job's.
+    """
+    metric, scope, _, owner, _ = label
+    if job is None:
+        return bool(scope == "hwthread" if owner else metric != REMEDY)
+    return bool(owner == job if owner else scope == "node" and metric not in _NEVER_LENT)
+
+
+def blocks_from_pieces(node: str, pieces: Iterable[Piece]) -> list[Block]:
+    """Where they overlap, what a bound token sent stands, and then the figure of the whole node.
+
+    Otherwise any agent's token could hide a node's own frame, by sending one for the same time.
+    """
+    ordered = sorted(pieces, key=lambda piece: (not piece.label[4], piece.label[3], piece.ids))
+    return join_blocks(Block(BlockKey(node, *piece.label[:3]), *piece[1:]) for piece in ordered)
 
 
 def join_blocks(pieces: Iterable[Block]) -> list[Block]:
@@ -44,28 +59,6 @@ def join_blocks(pieces: Iterable[Block]) -> list[Block]:
         by_key[piece.key].append(piece)
     joined = (_join(key, same) for key, same in by_key.items())
     return [block for block in joined if block.times_ms.size]
-
-
-def _pieces(
-    node: str, frames: Sequence[Frame], layout: Layout, job: int | None, metrics: Collection[str]
-) -> Iterator[Block]:
-    columns: dict[BlockKey, dict[str, int]] = defaultdict(dict)
-    for column, key in columns_of_node(layout) if job is None else _of_job(layout, job):
-        if not metrics or key.metric in metrics:
-            columns[BlockKey(node, key.metric, key.scope, key.device)][key.scope_id] = column
-    times = np.array([frame.time_ms for frame in frames], np.int64)
-    table = np.frombuffer(b"".join(frame.values for frame in frames), "<f4").reshape(
-        len(frames), len(layout.keys)
-    )
-    for block_key, by_id in columns.items():
-        yield Block(block_key, tuple(by_id), times, table[:, list(by_id.values())].T)
-
-
-def _of_job(layout: Layout, job: int) -> Iterator[tuple[int, SeriesKey]]:
-    """Its own, and what only the node as a whole can measure."""
-    for column, key in enumerate(layout.keys):
-        if key.job == job or (key.job is None and key.scope == "node" and key.metric not in _NEVER_LENT):
-            yield column, key
 
 
 def columns_of_node(layout: Layout) -> Iterator[tuple[int, SeriesKey]]:
@@ -94,7 +87,10 @@ def _join(key: BlockKey, pieces: Sequence[Block]) -> Block:
     times = np.unique(np.concatenate([piece.times_ms for piece in pieces]))
     values = np.full((len(ids), len(times)), np.nan, np.float32)
     for piece in reversed(pieces):
-        cells = np.ix_(np.array([rows[name] for name in piece.ids]), np.searchsorted(times, piece.times_ms))
+        own_rows, columns = np.array([rows[name] for name in piece.ids]), times.searchsorted(piece.times_ms)
+        first, last = columns[[0, -1]] if len(columns) else (0, 0)
+        is_unbroken = last - first + 1 == len(columns) and (columns[1:] > columns[:-1]).all()
+        cells = (own_rows, slice(first, last + 1)) if is_unbroken else np.ix_(own_rows, columns)
         values[cells] = np.where(np.isfinite(piece.values), piece.values, values[cells])
     known = ~np.isnan(values).all(axis=0)
     return Block(key, tuple(ids), times[known], values[:, known])

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, exists, insert, select, update
+from sqlalchemy import Connection, delete, insert, select, update
 
 from jobgauge.model.catalogue import NOT_MEASURED
 from jobgauge.model.job import Job
@@ -12,11 +12,12 @@ from jobgauge.model.merge import merge
 from jobgauge.model.run import Run
 from jobgauge.series.attribution import COLLECTOR
 from jobgauge.store import labels
-from jobgauge.store.archive import PackedSeries, write_packed
+from jobgauge.store.archive import PackedSeries, archived_metrics, write_packed
 from jobgauge.store.run_rows import row_of
 from jobgauge.store.runs import insert_run, matching_run, record_run
-from jobgauge.store.schema import archive_imports, archived_blocks, runs
-from jobgauge.store.summaries import StaleRun, Summary, write_summaries
+from jobgauge.store.schema import archive_imports, runs
+from jobgauge.store.stale_runs import StaleRun
+from jobgauge.store.summaries import Summary, write_summaries
 
 
 class ImportedJob(NamedTuple):
@@ -76,11 +77,10 @@ def _merge(connection: Connection, one: ImportedJob, run_id: int, known: Job) ->
 
     A collector's give way, as they may begin halfway through the job.
     """
-    blocks = archived_blocks.c
-    is_own = blocks.metric != NOT_MEASURED
-    if one.series.blocks:
-        is_own &= blocks.source.is_distinct_from(COLLECTOR)
-    has_series = connection.scalar(select(exists().where(blocks.run_id == run_id, is_own)))
+    has_series = any(
+        metric != NOT_MEASURED and not (one.series.blocks and source == COLLECTOR)
+        for metric, source in archived_metrics(connection, run_id)
+    )
     facts = one.job.cockpit
     if not has_series or (known.is_archived and one.series.blocks):
         write_packed(connection, run_id, one.series)

@@ -7,14 +7,14 @@ from sqlalchemy import ColumnElement, Connection, exists, select, update
 
 from jobgauge.model.job import Job
 from jobgauge.series.attribution import PROMETHEUS, from_source
-from jobgauge.series.block import BlockKey, JobSeries
-from jobgauge.series.codec import compress, decompress
+from jobgauge.series.block import JobSeries
+from jobgauge.store import archive
 from jobgauge.store.dialects import upsert
 from jobgauge.store.run_rows import job_of
 from jobgauge.store.schema import fetched_series as fetched
 from jobgauge.store.schema import runs
 
-_Packed = list[tuple[BlockKey, tuple[str, ...], bytes, bytes]]
+_Packed = list[tuple[str, int, bytes]]
 
 
 def runs_due(
@@ -33,7 +33,7 @@ def runs_due(
 
 
 def pack(series: JobSeries) -> bytes | None:
-    blocks = [(block.key, block.ids, *compress(block)) for block in series.blocks]
+    blocks = archive.packed(series).blocks
     return msgspec.msgpack.encode(blocks) if blocks else None
 
 
@@ -53,9 +53,9 @@ def never_fetched(connection: Connection, run_ids: Collection[int]) -> set[int]:
 
 
 def read_fetched(connection: Connection, run_id: int) -> JobSeries:
-    packed = connection.scalar(select(fetched.c.data).filter_by(run_id=run_id))
-    blocks = msgspec.msgpack.decode(packed, type=_Packed) if packed else []
-    return from_source(PROMETHEUS, [decompress(*block) for block in blocks])
+    data = connection.scalar(select(fetched.c.data).filter_by(run_id=run_id))
+    rows = msgspec.msgpack.decode(data, type=_Packed) if data else []
+    return from_source(PROMETHEUS, archive.unpacked(rows).blocks)
 
 
 def drop_archived(connection: Connection, run_ids: list[int]) -> None:

@@ -1,26 +1,73 @@
-"""The layouts that raw frames name."""
+"""The layouts that raw frames name. Chunks need none, so a layout is freed a day after its last use."""
 
-import json
-from collections.abc import Collection
+import time
+import zlib
+from collections.abc import Collection, Mapping
 from functools import lru_cache
 
-from sqlalchemy import Connection, select
-from sqlalchemy.dialects.sqlite import insert as sqlite_insert
+import msgspec
+import numpy as np
+from sqlalchemy import Connection, bindparam, select, update
 
-from jobgauge.model.frames import Layout
+from jobgauge.model.frames import Layout, SeriesKey
+from jobgauge.series.codec import sealed, unsealed
+from jobgauge.series.frame_pieces import GroupedLayout
+from jobgauge.series.pieces import Label
+from jobgauge.store.dialects import upsert
+from jobgauge.store.in_parts import in_parts
 from jobgauge.store.schema import layouts
 
+# For so long after the commit that added or kept a layout, frames may name it without asking again.
+TRUSTED_S = 3600
+UNUSED_AFTER_S = 24 * TRUSTED_S
+_IS_NAMED = layouts.c.id.in_(bindparam("ids", expanding=True))
+_READ = select(layouts.c.id, layouts.c.data).where(_IS_NAMED)
+_KEEP = update(layouts).where(_IS_NAMED).values(used_at=bindparam("now")).returning(layouts.c.id)
+_STORED = msgspec.msgpack.Decoder(tuple[list[tuple[str, ...]], list[tuple[Label, int]], bytes])
 
-def add_layouts(connection: Connection, new: Collection[Layout]) -> None:
-    if rows := [{"id": layout.id, "series": json.dumps(layout.keys)} for layout in new]:
-        connection.execute(sqlite_insert(layouts).on_conflict_do_nothing(), rows)
+
+def add_layouts(connection: Connection, as_json: Mapping[str, bytes | bytearray]) -> None:
+    """Takes the checked keys of each, by its id."""
+    now = int(time.time())
+    if rows := [{"id": name, "used_at": now, "data": _packed(as_json[name])} for name in sorted(as_json)]:
+        new = upsert(connection, layouts)
+        connection.execute(new.on_conflict_do_update(index_elements=["id"], set_={"used_at": now}), rows)
+
+
+def keep_layouts(connection: Connection, ids: Collection[str]) -> set[str]:
+    """Gives those that exist."""
+    asked = ({"ids": some, "now": int(time.time())} for some in in_parts(sorted(ids)))
+    return {name for one in asked for name in connection.scalars(_KEEP, one)}
+
+
+def read_grouped(connection: Connection, ids: Collection[str]) -> dict[str, GroupedLayout]:
+    found = (connection.execute(_READ, {"ids": some}) for some in in_parts(list(ids)))
+    return {name: unpacked(data) for rows in found for name, data in rows}
 
 
 def read_layouts(connection: Connection, ids: Collection[str]) -> dict[str, Layout]:
-    found = {name: connection.scalar(select(layouts.c.series).where(layouts.c.id == name)) for name in ids}
-    return {name: _parse_layout(series) for name, series in found.items() if series is not None}
+    return {name: Layout(_keys_of(one), name) for name, one in read_grouped(connection, ids).items()}
 
 
-@lru_cache(maxsize=1024)
-def _parse_layout(series: str) -> Layout:
-    return Layout.from_json(json.loads(series))
+def _keys_of(layout: GroupedLayout) -> tuple[SeriesKey, ...]:
+    keys = [
+        SeriesKey(metric, scope, scope_id, device, job or None)
+        for (metric, scope, device, job), ids in layout.groups
+        for scope_id in ids
+    ]
+    return tuple(keys[place] for place in layout.columns.argsort().tolist())
+
+
+def _packed(as_json: bytes | bytearray) -> bytes:
+    groups, columns = GroupedLayout.of(msgspec.json.decode(as_json))
+    distinct: dict[tuple[str, ...], int] = {}
+    entries = [(label, distinct.setdefault(ids, len(distinct))) for label, ids in groups]
+    steps = np.diff(columns, prepend=0).astype("<i4").tobytes()
+    return sealed(zlib.compress(msgspec.msgpack.encode((list(distinct), entries, steps)), 4))
+
+
+@lru_cache(maxsize=256)
+def unpacked(data: bytes) -> GroupedLayout:
+    distinct, entries, steps = _STORED.decode(zlib.decompress(unsealed(data)))
+    columns = np.frombuffer(steps, "<i4").cumsum(dtype=np.intp)
+    return GroupedLayout([(label, distinct[place]) for label, place in entries], columns)

@@ -1,0 +1,102 @@
+"""Moves raw frames into chunks. It reads and compresses first, so that its commits are short."""
+
+import time
+from collections.abc import Iterator, Sequence
+
+from sqlalchemy import Connection, select
+
+from jobgauge.model.frames import VALUE_SIZE
+from jobgauge.series.codec import DamagedError, decode, encode_parts, sizes_of
+from jobgauge.store.database import Database
+from jobgauge.store.samples.chunks import PERIOD_MS, RawRow, Source
+from jobgauge.store.samples.rewriting import Period, Rewrite, periods_in, rewrite
+from jobgauge.store.samples.sources import SOURCES
+
+# These bound the memory for a node that sends far more, or far more often, than an agent does.
+_ROWS_PER_QUERY = 256
+_MOST_RAW_BYTES = 16 << 20
+_FULL_CHUNK_VALUES = 4_000_000
+# No period of a wrong clock is waited for.
+_FAR_AHEAD_MS = 2 * PERIOD_MS
+
+
+def compact(database: Database, before_ms: int) -> int:
+    """All that is due before that time. Returns the number of periods."""
+    return sum(
+        sum(compact_periods(database, source, due_periods(database, source, before_ms), before_ms))
+        for source in SOURCES
+    )
+
+
+def due_periods(database: Database, source: Source, before_ms: int) -> list[list[Period]]:
+    """Those with raw frames before that time or far in the future, in a list for each shard."""
+    at = source.frames.c.time_ms
+    ahead_ms = int(time.time() * 1000) + _FAR_AHEAD_MS
+    return periods_in(database, source.nodes, source.frames, [at < before_ms, at >= max(ahead_ms, before_ms)])
+
+
+def compact_periods(
+    database: Database, source: Source, due: Sequence[Sequence[Period]], before_ms: int
+) -> Iterator[int]:
+    """After each commit, gives the number of periods that it finished."""
+
+    def plan(connection: Connection, period: Period) -> Rewrite | None:
+        end_ms = period.start_ms + PERIOD_MS
+        return _plan(
+            connection, source, period, min(end_ms, before_ms) if period.start_ms < before_ms else end_ms
+        )
+
+    return rewrite(database, source, due, plan)
+
+
+def _plan(connection: Connection, source: Source, period: Period, end_ms: int) -> Rewrite | None:
+    rows, is_all = _raw_rows(connection, source, period, end_ms)
+    if not rows:
+        return None
+    pieces = source.pieces_of(connection, rows, ())
+    if sum(piece.values.size for piece in pieces) * VALUE_SIZE != sum(len(row.data) for row in rows):
+        raise DamagedError("a frame names a layout or series that the database lacks")
+    time_ms, old = _open_chunk(connection, source, period)
+    pieces = source.merged([[piece for data in old.values() for piece in decode(data)], pieces])
+    return Rewrite(
+        period,
+        frames=(rows[-1].time_ms, len(rows)),
+        old={(time_ms, part): data for part, data in old.items()},
+        new={(time_ms, part): data for part, data in encode_parts(pieces).items()},
+        is_all=is_all,
+    )
+
+
+def _raw_rows(
+    connection: Connection, source: Source, period: Period, end_ms: int
+) -> tuple[list[RawRow], bool]:
+    """All of the period up to some time, and whether those are all."""
+    frames = source.frames
+    at, own = frames.c.time_ms, select(frames).where(frames.c.node_id == period.node_id)
+    rows: list[RawRow] = []
+    start_ms, size = period.start_ms, 0
+    while size < _MOST_RAW_BYTES:
+        query = own.where(at >= start_ms, at < end_ms).order_by(at).limit(_ROWS_PER_QUERY)
+        page = list(connection.execute(query).all())
+        if len(page) < _ROWS_PER_QUERY:
+            return rows + page, True
+        last_ms = page[-1].time_ms
+        page = [row for row in page if row.time_ms < last_ms]
+        page += connection.execute(own.where(at == last_ms)).all()
+        rows += page
+        start_ms, size = last_ms + 1, size + sum(len(row.data) for row in page)
+    return rows, False
+
+
+def _open_chunk(connection: Connection, source: Source, period: Period) -> tuple[int, dict[int, bytes]]:
+    """The time and the parts of the period's last chunk, or of a new one if that is full."""
+    chunks = source.chunks
+    own = chunks.c.node_id == period.node_id, chunks.c.part >= 0
+    times = select(chunks.c.time_ms).where(*own, chunks.c.time_ms.between(*period.span_ms))
+    last_ms = max(connection.scalars(times), default=None)
+    if last_ms is None:
+        return period.start_ms, {}
+    query = select(chunks.c.part, chunks.c.data).where(*own, chunks.c.time_ms == last_ms)
+    parts = {row.part: row.data for row in connection.execute(query)}
+    is_full = sum(size for data in parts.values() for _, size in sizes_of(data)) >= _FULL_CHUNK_VALUES
+    return (last_ms + 1, {}) if is_full else (last_ms, parts)

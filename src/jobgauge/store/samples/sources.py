@@ -1,0 +1,5 @@
+"""The kinds of senders whose samples are compacted, thinned and deleted."""
+
+from jobgauge.store.samples.reading import AGENTS
+
+SOURCES = (AGENTS,)
