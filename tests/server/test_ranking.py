@@ -11,6 +11,7 @@ from jobgauge.model.ranking_query import ranking_query
 from jobgauge.series.block import JobSeries
 from jobgauge.server.api import top as top_route
 from jobgauge.server.lists.rankings import rank_period
+from jobgauge.server.dashboards.glancing import glance_at_running
 from jobgauge.server.summarise import summarise_stale_runs
 from jobgauge.store.access import Identity
 from tests.support.every_metric import as_batches
@@ -145,8 +146,17 @@ def test_a_bad_parameter_is_named(top, parameters, cause):
 def test_too_much_work_is_refused(site, top, monkeypatch):
     monkeypatch.setattr(top_route, "MAX_RUNS_PER_ANSWER", 1)
     assert "still being analysed" in top(status=503)["detail"]
-    site.store.runs.record([make_job(job_id="1", state="RUNNING", nodes=top_route.MAX_NODES_NOW + 1)])
-    assert "nodes between them" in top(status=400, now=True)["detail"]
+
+
+def test_too_many_running_jobs_are_ranked_by_their_glances(site, top, monkeypatch):
+    run(site, "1", busy=2)
+    from_samples = top(now=True)
+    monkeypatch.setattr(top_route, "MAX_NODES_NOW", 0.5)
+    assert top(now=True)["total"]["cpu"]["wasted"] is None
+    list(glance_at_running(site.store, site.limits))
+    monkeypatch.delattr(type(site.store), "latest_series")
+    assert top(now=True) == from_samples
+    assert from_samples["total"]["cpu"]["wasted"] == pytest.approx(6, abs=0.01)
 
 
 def run(site, job_id, *, age_s=3600, began=None, facts=None, blocks=(), **agent):

@@ -35,7 +35,11 @@ class Ranker:
             measured = measure(job, series)
             findings = find(measured, limits)
             waste, finding_ids = waste_of(measured, findings, limits), [finding.id for finding in findings]
-        if waste and (share := waste.share_within(*self._query.period)):
+        if waste:
+            self.add_waste(job, waste, finding_ids)
+
+    def add_waste(self, job: Job, waste: RunWaste, finding_ids: list[str]) -> None:
+        if share := waste.share_within(*self._query.period):
             tally = self._tally_of(job, waste, share, finding_ids)
             self.add_rows([tally], tally)
 

@@ -1,6 +1,7 @@
 """The one analysis that every output renders. A Report's fields are the keys of its JSON."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from jobgauge.analysis.array_ranges import count_tasks
 from jobgauge.analysis.basis import Basis, basis_of_one_run
@@ -8,7 +9,7 @@ from jobgauge.analysis.coverage import has_started
 from jobgauge.analysis.findings import find
 from jobgauge.analysis.findings.finding import Finding
 from jobgauge.analysis.limits import Limits
-from jobgauge.analysis.measured import measure
+from jobgauge.analysis.measured import MeasuredJob, measure
 from jobgauge.analysis.metrics import Filesystem, MetricSummary, summarise_filesystems, summarise_job_metrics
 from jobgauge.analysis.missing import hints_for
 from jobgauge.analysis.need import MemoryNeed, memory_need_of
@@ -99,12 +100,27 @@ class Report:
 _FACTS = tuple((Report.__dataclass_fields__.keys() & Job.__dataclass_fields__.keys()) - {"steps", "nodes"})
 
 
-def analyse(run: Run, series: JobSeries, limits: Limits, scope: str | None = None) -> Report:
-    job = run.job
-    limits = limits.of_partition(job.partition)
-    measured = measure(job, series)
+class Judgement(NamedTuple):
+    """The part of the work that a report and a summary share."""
+
+    measured: MeasuredJob
+    findings: list[Finding]
+    suggestion: Suggestion
+    verdict: Verdict
+
+
+def judge(job: Job, series: JobSeries, limits: Limits) -> Judgement:
+    measured, limits = measure(job, series), limits.of_partition(job.partition)
     findings = find(measured, limits)
     suggestion = suggest(measured, findings, limits)
+    return Judgement(measured, findings, suggestion, verdict_on(measured, findings, limits))
+
+
+def analyse(
+    run: Run, series: JobSeries, limits: Limits, scope: str | None = None, judged: Judgement | None = None
+) -> Report:
+    job = run.job
+    measured, findings, suggestion, verdict = judged or judge(job, series, limits)
     billing = job.allocated_tres.get("billing")
     return Report(
         **{name: getattr(measured.job, name) for name in _FACTS},
@@ -113,8 +129,8 @@ def analyse(run: Run, series: JobSeries, limits: Limits, scope: str | None = Non
         array_tasks=count_tasks(job.job_id),
         hints=hints_for(measured),
         steps=steps_of(measured.job),
-        verdict=verdict_on(measured, findings, limits),
-        usage=usage_of(measured, series, limits.emission_factor),
+        verdict=verdict,
+        usage=usage_of(measured, series, limits.of_partition(job.partition).emission_factor),
         metrics=summarise_job_metrics(job, series, scope),
         scope=scope,
         filesystems=summarise_filesystems(series, scope),

@@ -58,6 +58,19 @@ class JobSeries:
         cut = (block.during(span_ms) if span_ms else block for block in blocks)
         return JobSeries(tuple(block for block in cut if len(block.times_ms)), self.topologies, self.sources)
 
+    def of_nodes(self, nodes: Collection[str]) -> "JobSeries":
+        blocks = tuple(block for node in nodes for block in self._by_node.get(node, ()))
+        places = (block.key[:2] for block in blocks)
+        return JobSeries(
+            blocks,
+            {node: self.topologies[node] for node in nodes if node in self.topologies},
+            {place: self.sources[place] for place in places if place in self.sources},
+        )
+
+    @property
+    def nodes(self) -> list[str]:
+        return list({**self._by_node, **self.topologies})
+
     def at_any_scope(self, metric: str) -> list[Block]:
         return list(self._by_metric.get(metric, ()))
 
@@ -78,6 +91,13 @@ class JobSeries:
         index: dict[str, list[Block]] = {}
         for block in self.blocks:
             index.setdefault(block.key.metric, []).append(block)
+        return index
+
+    @cached_property
+    def _by_node(self) -> dict[str, list[Block]]:
+        index: dict[str, list[Block]] = {}
+        for block in self.blocks:
+            index.setdefault(block.key.node, []).append(block)
         return index
 
     @cached_property

@@ -3,12 +3,13 @@
 import threading
 from functools import partial
 
+from jobgauge.server.background.partitioning import keep_partitions
+from jobgauge.server.background.summariser import keep_summaries
 from jobgauge.server.background.turns import Task, keep_running, on_one_server
 from jobgauge.server.dashboards.counting import keep_daily_totals
 from jobgauge.server.dashboards.glancing import keep_glances
 from jobgauge.server.job_events import time_reported_jobs
 from jobgauge.server.site import site_of
-from jobgauge.server.summarise import keep_summaries
 from jobgauge.settings import Settings
 from jobgauge.store.store import Store
 from jobgauge.store.summaries import SUMMARIES_LOCK
@@ -22,6 +23,8 @@ def heavy_tasks(settings: Settings) -> dict[str, Task]:
         "glances": keep_glances,
         "run-times": partial(time_reported_jobs, interval_s=settings.poll_interval),
     }
+    if settings.database:
+        tasks["partitions"] = keep_partitions
     if settings.prometheus.url:
         from jobgauge.server.fetching import fetch_from_prometheus
 

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Collection, Mapping
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, insert, select
 
 from jobgauge.store.schema import prepared_parts, runs
 
@@ -27,8 +27,3 @@ def read_parts(connection: Connection, run_id: int, names: Collection[str]) -> d
 
 def is_stale(connection: Connection, run_id: int) -> bool:
     return bool(connection.scalar(select(runs.c.stale).filter_by(id=run_id)))
-
-
-def ask_for_parts(connection: Connection, run_id: int) -> None:
-    """They are made with the run's next summary."""
-    connection.execute(update(runs).filter_by(id=run_id, stale=0).values(stale=1))

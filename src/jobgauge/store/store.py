@@ -1,31 +1,44 @@
 """A data folder: the one object that the server and the commands hold."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from sqlalchemy import Connection, exists, or_, select
 
 from jobgauge.model.batch import Batch
-from jobgauge.model.errors import BadInputError
+from jobgauge.model.errors import JobgaugeError
 from jobgauge.model.job import Job
 from jobgauge.model.run import Run
 from jobgauge.series.attribution import before, one_source_each
 from jobgauge.series.block import JobSeries, Span
 from jobgauge.store import fetched, summaries
-from jobgauge.store.archive import packed, read_archive, write_archive, write_packed
+from jobgauge.store.archive import (
+    archived_nodes,
+    is_bulky,
+    packed,
+    read_archive,
+    write_archive,
+    write_in_pieces,
+    write_packed,
+)
 from jobgauge.store.credentials import Credentials
 from jobgauge.store.daily.changes import delete_runs
 from jobgauge.store.database import Database
 from jobgauge.store.marks import read_mark, write_mark
+from jobgauge.store.prepared import is_stale
 from jobgauge.store.recordings import put_recording
 from jobgauge.store.runs import Runs, insert_run
 from jobgauge.store.samples import collected
-from jobgauge.store.samples.frames import add_batch
-from jobgauge.store.samples.nodes import Node, list_nodes
+from jobgauge.store.samples.arrivals import drain_arrivals
+from jobgauge.store.samples.frames import FrameWriter
+from jobgauge.store.samples.nodes import Node, last_samples_ms, list_nodes
 from jobgauge.store.samples.reading import read_series
 from jobgauge.store.schema import archived_blocks, archived_topologies, fetched_series, nodes, runs
-from jobgauge.store.summaries import StaleRun, Summary
+from jobgauge.store.stale_runs import Finder, StaleRun, active_runs, count_stale_runs, ended_runs, note_rules
+from jobgauge.store.summaries import Summary
 from jobgauge.store.user_sessions import UserSessions
 from jobgauge.store.users import Users
 
@@ -45,24 +58,14 @@ class Store:
         self.users = Users(self.database)
         self.user_sessions = UserSessions(self.database, self.users)
         self.collected = collected.Collected(self.database)
+        self._frames = FrameWriter(self.database)
 
     def close(self) -> None:
         self.database.close()
 
-    def add_samples(self, batches: Sequence[Batch]) -> list[BadInputError | None]:
-        """Commits the batches together, and gives for each the reason why it was refused, or None."""
-        refusals: list[BadInputError | None] = []
-        with self.database.write() as connection:
-            for batch in batches:
-                try:
-                    jobs = add_batch(connection, batch)
-                except BadInputError as refusal:
-                    refusals.append(refusal)
-                    continue
-                refusals.append(None)
-                earliest_ms = min((frame.time_ms for frame in batch.frames), default=0)
-                summaries.note_new_samples(connection, jobs, earliest_ms)
-        return refusals
+    def add_samples(self, batches: Sequence[Batch]) -> list[JobgaugeError | None]:
+        """Commits the batches together, and gives for each the reason why it was not stored, or None."""
+        return self._frames.add(batches)
 
     def series_of(self, run: Run) -> JobSeries:
         with self.database.read() as connection:
@@ -76,12 +79,13 @@ class Store:
         """Reads only these metrics of an archive, and only this span of raw frames."""
         with self.database.read() as connection:
             archived = read_archive(connection, run.run_id or 0, metrics, span_ms)
-            if archived.blocks:
+            # While the run is stale, its archive may hold only some of its nodes.
+            if archived.blocks and not is_stale(connection, run.run_id or 0):
                 return archived
             # By cpu_user, the threads that a collector's samples are charged from are known.
             raw = _raw_series(connection, run.job, span_ms, {*metrics, "cpu_user"})
             fresh = [*raw, fetched.read_fetched(connection, run.run_id or 0)]
-        return one_source_each(*fresh).part(metrics, span_ms)
+        return one_source_each(before(archived, fresh), *fresh).part(metrics, span_ms)
 
     def series_of_each(self, found: Sequence[Run]) -> Iterator[JobSeries]:
         """As `series_of`, without its queries for the many runs of an array that no agent saw."""
@@ -99,35 +103,45 @@ class Store:
                 may_have = set(connection.scalars(query))
             yield from (self.series_of(run) if run.run_id in may_have else _NO_SERIES for run in some)
 
-    def series_of_stale(self, jobs: Mapping[int, Job]) -> Callable[[int], JobSeries]:
-        """Gives the series by run id, and looks only where there can be any: most imported runs have none."""
+    def runs_with_series(self, jobs: Mapping[int, Job]) -> set[int]:
+        """Those that can have any. Most imported runs have none."""
         if not jobs:
-            return lambda _: _NO_SERIES
+            return set()
+        names = {name for job in jobs.values() for name in job.node_names}
         with self.database.read() as connection:
-            archived = {
-                run_id
-                for table in _ARCHIVES
-                for run_id in connection.scalars(
-                    select(table.c.run_id).where(table.c.run_id.in_(jobs)).distinct()
-                )
-            }
-            last_sample_ms: dict[str, int] = {}
-            # One name may be on several clusters.
-            for node in list_nodes(connection):
-                name = _short(node.name)
-                last_sample_ms[name] = max(node.last_sample_ms, last_sample_ms.get(name, 0))
+            of_any = (
+                select(table.c.run_id).where(table.c.run_id.in_(jobs)).distinct() for table in _ARCHIVES
+            )
+            archived = {run_id for query in of_any for run_id in connection.scalars(query)}
+            last_ms = last_samples_ms(connection, list({*names, *map(_short, names)}))
+        latest = {name: max(last_ms.get(name, 0), last_ms.get(_short(name), 0)) for name in names}
+        return archived | {
+            run_id
+            for run_id, job in jobs.items()
+            if job.start_time and any(latest[name] >= job.start_time * 1000 for name in job.node_names)
+        }
 
-        def series_of(run_id: int) -> JobSeries:
-            job = jobs[run_id]
-            start_ms = (job.start_time or 0) * 1000
-            if run_id not in archived and not (
-                start_ms and any(last_sample_ms.get(_short(name), 0) >= start_ms for name in job.node_names)
-            ):
-                return _NO_SERIES
+    def series_of_stale(self, jobs: Mapping[int, Job]) -> Callable[[int], JobSeries]:
+        """Gives the series by run id, and looks only where there can be any."""
+        may_have = self.runs_with_series(jobs)
+        return lambda run_id: self.joined_series(run_id, jobs[run_id]) if run_id in may_have else _NO_SERIES
+
+    def joined_series(self, run_id: int, job: Job) -> JobSeries:
+        """Its archive, completed by the nodes' samples."""
+        with self.database.read() as connection:
+            return _joined(connection, run_id, job, read_archive(connection, run_id))
+
+    def series_by_node(self, run_id: int, job: Job) -> Iterator[JobSeries]:
+        """As `joined_series`, one node and one transaction at a time."""
+        with self.database.read() as connection:
+            from_prometheus = fetched.read_fetched(connection, run_id)
+            names = [*archived_nodes(connection, run_id), *job.node_names, *from_prometheus.nodes]
+        for name in dict.fromkeys(names):
+            there = replace(job, node_names=(name,) if name in job.node_names else ())
             with self.database.read() as connection:
-                return _joined(connection, run_id, job, read_archive(connection, run_id))
-
-        return series_of
+                archived = read_archive(connection, run_id, node=name)
+                fresh = [*_raw_series(connection, there), from_prometheus.of_nodes([name])]
+            yield one_source_each(before(archived, fresh), *fresh)
 
     def latest_series(self, job: Job, since: int) -> JobSeries:
         with self.database.read() as connection:
@@ -151,22 +165,25 @@ class Store:
                 collected.node_series(collected.read_ticks(connection, cluster, [name], span_ms)),
             )
 
-    def stale_runs(self, limit: int) -> list[StaleRun]:
+    def stale_runs(self, limit: int, finders: Sequence[Finder] = (ended_runs, active_runs)) -> list[StaleRun]:
+        drain_arrivals(self.database)
         with self.database.read() as connection:
-            return summaries.stale_runs(connection, limit)
+            return [run for find in finders for run in find(connection, limit)][:limit]
 
     def count_stale_runs(self) -> int:
         with self.database.read() as connection:
-            return summaries.count_stale_runs(connection)
+            return count_stale_runs(connection)
 
     def save_summaries(self, made: Sequence[tuple[StaleRun, Summary, JobSeries]]) -> None:
-        """In one commit. The series include what was archived before."""
-        # Compressed first, since samples wait for the lock.
-        archives = {
-            stale.run_id: packed(series)
-            for stale, _, series in made
-            if not stale.job.is_active and (series.blocks or series.topologies)
-        }
+        """In one commit, after those of bulky archives. The series include what was archived before."""
+        archives = {}
+        for stale, _, series in made:
+            if stale.job.is_active or not (series.blocks or series.topologies):
+                continue
+            if is_bulky(series):
+                write_in_pieces(self.database, stale.run_id, series)
+            else:
+                archives[stale.run_id] = packed(series)  # first, since samples wait for the lock
         with self.database.write() as connection:
             wanted = select(runs.c.id).where(runs.c.id.in_([stale.run_id for stale, _, _ in made]))
             left = set(connection.scalars(wanted))  # a job may have been deleted meanwhile
@@ -177,14 +194,9 @@ class Store:
             summaries.write_summaries(connection, [(stale, summary) for stale, summary, _ in made])
             fetched.drop_archived(connection, [stale.run_id for stale, _, _ in made])
 
-    def postpone_summary(self, stale: StaleRun, seconds: int) -> None:
-        with self.database.write() as connection:
-            summaries.postpone(connection, stale, seconds)
-
     def use_rules(self, rules: str) -> None:
         """Marks the summaries that were made by other rules or thresholds."""
-        with self.database.write() as connection:
-            summaries.note_rules(connection, rules)
+        deque(note_rules(self.database, rules), 0)
 
     def set_examples(self, examples: Sequence[tuple[Run, JobSeries]]) -> None:
         with self.database.write() as connection:

@@ -8,7 +8,7 @@ from jobgauge.store.schema import tries
 
 
 def read_rests(connection: Connection, digests: Collection[str]) -> dict[str, float]:
-    return dict(connection.execute(select(tries).where(tries.c.digest.in_(digests))).tuples().all())
+    return dict(connection.execute(select(tries).where(tries.c.digest.in_(digests))).all())
 
 
 def write_rests(connection: Connection, rested_at: Mapping[str, float], now: float) -> None:

@@ -15,7 +15,7 @@ from jobgauge.server.lists.rankings import rank_now, rank_period
 from jobgauge.server.this_site import ThisSite
 
 router = APIRouter()
-MAX_NODES_NOW = 2000  # each takes up to 20 ms, and a client waits for a minute
+MAX_NODES_NOW = 200  # whose samples a request reads. Each takes up to 20 ms
 
 
 @router.get("/top", responses=answers(Ranking))

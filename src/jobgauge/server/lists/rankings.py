@@ -6,11 +6,13 @@ from itertools import islice
 from jobgauge.analysis import waste_now
 from jobgauge.analysis.limits import Limits
 from jobgauge.analysis.ranking import Ranker
-from jobgauge.model.errors import BadInputError
 from jobgauge.model.ranking_query import RankingQuery
 from jobgauge.model.waste import Ranking
+from jobgauge.series.block import JobSeries
 from jobgauge.server.lists.job_rows import BacklogError
+from jobgauge.server.runs.at_hand import series_at_hand
 from jobgauge.store.access import Identity
+from jobgauge.store.glances import read_glances
 from jobgauge.store.job_search import ActiveRun, count_unsummarised, find_active, find_unsummarised
 from jobgauge.store.store import Store
 from jobgauge.store.waste_totals import summed_waste
@@ -34,7 +36,7 @@ def rank_period(
         while jobs := {one.run_id: one.job for one in islice(backlog, _RUNS_AT_ONCE)}:
             series_of = store.series_of_stale(jobs)
             for run_id, job in jobs.items():
-                ranker.add_job(job, series_of(run_id))
+                ranker.add_job(job, series_at_hand(series_of, run_id))
     return ranker.ranking()
 
 
@@ -47,14 +49,16 @@ def rank_now(
     max_nodes: int | None = None,
     watch: Callable[[Sequence[ActiveRun]], Iterable[ActiveRun]] = iter,
 ) -> Ranking:
-    with store.database.read() as connection:
-        running = find_active(connection, viewer, query.jobs, max_nodes and max_nodes + 1)
-    if max_nodes and sum(run.job.nodes or 1 for run in running) > max_nodes:
-        raise BadInputError(
-            f"the running jobs have over {max_nodes:,} nodes between them: rank one partition or account"
-        )
+    """Beyond `max_nodes` it reads no samples, and takes the glances of the background task."""
     ranker = Ranker(query, limits, now)
+    with store.database.read() as connection:
+        running = find_active(connection, viewer, query.jobs, None)
+        is_too_much = max_nodes and sum(run.job.nodes or 1 for run in running) > max_nodes
+        glances = read_glances(connection) if is_too_much else {}
     for run in watch(running):
-        series = store.latest_series(run.job, now - waste_now.LOOK_BACK_S)
+        if glance := glances.get(run.run_id):
+            ranker.add_waste(run.job, glance.waste._replace(ran_from=now, ran_until=now), glance.findings)
+            continue
+        series = JobSeries() if is_too_much else series_at_hand(store.latest_series, run.job, now - waste_now.LOOK_BACK_S)
         ranker.add_job(run.job, series, has_stalled="stalled" in run.findings)
     return ranker.ranking()

@@ -27,7 +27,7 @@ from jobgauge.store.submissions import read_submission
 
 router = APIRouter()
 _MOST_LISTED = 8
-_REFRESH_S, _PREPARED_REFRESH_S = 2, 20
+_REFRESH_S, _WAITING_REFRESH_S, _PREPARED_REFRESH_S = 2, 5, 20
 _LAST_FIGURES_S = 120  # accounting's totals and the last samples follow a job's end
 
 
@@ -62,6 +62,10 @@ def run_page(
 ) -> Response:
     """`run` is as the store gave it to this viewer, `scope` is checked, and `api_path` is below /api/v1."""
     figures, is_shared = RunFigures(site, run), viewer.shared_run is not None
+    if figures.must_wait():
+        waiting = page(request, "job_waiting.html", job=run.job)
+        waiting.headers["Refresh"] = str(_WAITING_REFRESH_S)
+        return waiting
     (report,), _ = informed(site, viewer, [(figures.report, run.job)])
     with site.store.database.read() as connection:
         stored = {

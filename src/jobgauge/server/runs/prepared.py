@@ -7,23 +7,21 @@ from dataclasses import dataclass
 import msgspec
 
 from jobgauge.analysis.charts import EVERY_SCOPE, Chart, charts_of, scopes_to_draw
-from jobgauge.analysis.limits import Limits
-from jobgauge.analysis.report import Report, analyse
+from jobgauge.analysis.report import Report
 from jobgauge.analysis.roofline import Roofline, roofline_of
 from jobgauge.model.job import Job
-from jobgauge.model.run import Run
 from jobgauge.series.block import JobSeries
 from jobgauge.store import prepared
 from jobgauge.store.store import Store
 
 LARGE_VALUES = 8_000_000  # about half a second of reading and analysis
+LARGE_NODE_HOURS = 100  # of an agent's usual samples, these make a job large
 _VALUES_PER_BLOCK = 2000  # which take as long as a block itself, however short
 _OVERVIEW = "overview"
 
 
 @dataclass(frozen=True)
 class Overview:
-    rules: str
     made_at: int
     report: Report
     scopes: dict[str, list[str]]  # of each metric's charts, first the one at which it was measured
@@ -34,14 +32,23 @@ def is_large(series: JobSeries) -> bool:
     return sum(block.values.size + _VALUES_PER_BLOCK for block in series.blocks) >= LARGE_VALUES
 
 
-def prepare(store: Store, run_id: int, job: Job, series: JobSeries, limits: Limits) -> None:
-    made_at, report = int(time.time()), analyse(Run.first_seen(job), series, limits)
+def node_hours_of(job: Job) -> float:
+    """A guess at the work on its samples, before any is read. Each node weighs two hours more."""
+    return (job.nodes or len(job.node_names) or 1) * ((job.elapsed_s or 0) / 3600 + 2)
+
+
+def is_likely_large(job: Job) -> bool:
+    return node_hours_of(job) >= LARGE_NODE_HOURS
+
+
+def prepare(store: Store, run_id: int, job: Job, series: JobSeries, report: Report) -> None:
+    made_at = int(time.time())
     documents: dict[str, object] = {}
     scopes = defaultdict(list)
     for chart in charts_of(series, job, EVERY_SCOPE, report.findings):
         documents[_chart_name(chart.metric, chart.scope)] = chart
         scopes[chart.metric].append(chart.scope)
-    documents[_OVERVIEW] = Overview(limits.fingerprint, made_at, report, scopes, roofline_of(job, series))
+    documents[_OVERVIEW] = Overview(made_at, report, scopes, roofline_of(job, series))
     parts = {name: prepared.packed_part(msgspec.json.encode(one)) for name, one in documents.items()}
     with store.database.write() as connection:
         prepared.write_parts(connection, run_id, parts)

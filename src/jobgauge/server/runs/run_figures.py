@@ -15,10 +15,10 @@ from jobgauge.analysis.timeline import timeline_of
 from jobgauge.clustercockpit.ceilings import ceilings_of
 from jobgauge.model.run import Run
 from jobgauge.series.block import JobSeries, Span
-from jobgauge.server.runs.prepared import Overview, is_large, read_charts, read_overview
+from jobgauge.server.runs.prepared import Overview, is_large, is_likely_large, read_charts, read_overview
 from jobgauge.server.site import Site
 from jobgauge.store.cluster_configs import read_cluster_configs
-from jobgauge.store.prepared import ask_for_parts
+from jobgauge.store.stale_runs import AT_ONCE, WATCHED, hurry
 from jobgauge.store.summaries import pause_after
 
 
@@ -26,12 +26,21 @@ class RunFigures:
     def __init__(self, site: Site, run: Run) -> None:
         """`run` is as its viewer may see it."""
         self._site, self._run, self._run_id = site, run, run.run_id or 0
-        overview, self._is_stale = read_overview(site.store, self._run_id)
-        is_usable = overview and (self._is_stale or overview.rules == site.limits.fingerprint)
-        self._overview = overview if is_usable else None
-        # Only a follower's polls make a running job's summary due. Without one, its readers do.
-        if overview and run.job.is_active and time.time() >= _due_at(overview, run):
-            self._ask_for_parts()
+        # Whatever thresholds made it: they are those of the server that keeps the summaries.
+        self._overview, self._is_stale = read_overview(site.store, self._run_id)
+        # A running job that someone watches is renewed before the others, and also where no follower polls.
+        if self._overview and run.job.is_active and time.time() >= _due_at(self._overview, run):
+            hurry(site.store.database, self._run_id, WATCHED)
+
+    def must_wait(self) -> bool:
+        """Whether it is too large to read now, and is yet to be prepared. If so, that is hurried."""
+        store, job = self._site.store, self._run.job
+        if self._overview or not (self._is_stale or job.is_active) or not is_likely_large(job):
+            return False
+        if not store.runs_with_series({self._run_id: job}):
+            return False
+        hurry(store.database, self._run_id, AT_ONCE)
+        return True
 
     @property
     def is_prepared(self) -> bool:
@@ -84,13 +93,8 @@ class RunFigures:
     def _series(self) -> JobSeries:
         series = self._site.store.series_of(self._run)
         if is_large(series):  # it may have come with its summary, as from an archive
-            self._ask_for_parts()
+            hurry(self._site.store.database, self._run_id, AT_ONCE)
         return series
-
-    def _ask_for_parts(self) -> None:
-        if not self._is_stale:
-            with self._site.store.database.write() as connection:
-                ask_for_parts(connection, self._run_id)
 
     @property
     def _findings(self) -> list[Finding]:
