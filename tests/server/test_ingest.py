@@ -68,6 +68,6 @@ def test_a_failed_commit_is_not_acknowledged(post, site, monkeypatch):
         raise StoreError("database or disk is full")
 
     with monkeypatch.context() as patch:
-        patch.setattr("jobgauge.store.store.add_batch", full)
+        patch.setattr("jobgauge.store.samples.frames.note_arrivals", full)
         assert post(make_batch([30])).status_code == 503
     assert post(make_batch([30])).status_code == 204

@@ -7,7 +7,7 @@ from jobgauge.analysis.limits import Limits
 from jobgauge.server.site import Site
 from jobgauge.server.summarise import summarise_stale_runs
 from jobgauge.store.access import Identity
-from jobgauge.store.samples.frames import UnknownLayoutError
+from jobgauge.store.samples.registry import UnknownLayoutError
 from jobgauge.store.schema import frames
 from tests.support.jobs import START, make_job
 from tests.support.jobs_listed import stored_row

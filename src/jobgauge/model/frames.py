@@ -15,6 +15,7 @@ from jobgauge.model.catalogue import SCOPES, metric_named
 MAX_SERIES_PER_LAYOUT = 100_000
 MAX_NAME_LENGTH = 255
 VALUE_SIZE = 4  # little-endian float32; NaN is unknown
+KEY_RULE = "a series key is [metric, scope, scope id, device, raw job id or null]"
 _NO_FRACTION = 1.5 * 2**52  # a float of this size has no room for one
 
 
@@ -33,7 +34,7 @@ class Layout(NamedTuple):
     @classmethod
     def of(cls, keys: Iterable[SeriesKey]) -> Layout:
         ordered = tuple(keys)
-        return cls(ordered, hashlib.sha256(_as_json(ordered)).hexdigest()[:32])
+        return cls(ordered, layout_id_of(_as_json(ordered)))
 
     @classmethod
     def from_json(cls, rows: Any) -> Layout:
@@ -91,6 +92,10 @@ def _as_json(keys: tuple[SeriesKey, ...]) -> bytearray:
     return text
 
 
+def layout_id_of(text: bytes | bytearray) -> str:
+    return hashlib.sha256(text).hexdigest()[:32]
+
+
 def is_name(value: Any) -> bool:
     return isinstance(value, str) and len(value) <= MAX_NAME_LENGTH and value.isprintable()
 
@@ -105,4 +110,4 @@ def _checked_key(row: Any) -> SeriesKey:
         is_job = job is None or is_raw_job_id(job)
         if is_job and all(map(is_name, names)) and names[0] and names[1] in SCOPES:
             return SeriesKey(*row)
-    raise ValueError("a series key is [metric, scope, scope id, device, raw job id or null]")
+    raise ValueError(KEY_RULE)

@@ -1,16 +1,15 @@
-"""A node's figures at one moment, from a single frame. Every batch passes here, so no blocks are made."""
+"""A node's figures at one moment, from a single frame and a small outline of its layout."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from functools import lru_cache
 
 import msgspec
 import numpy as np
 
 from jobgauge.model.catalogue import ABSENT, NO_METRICS, NOT_MEASURED, REMEDY, SCOPES, metric_named
-from jobgauge.model.frames import Frame, Layout
-from jobgauge.series.assemble import columns_of_node
+
+Key = tuple[str, str, str, str, int | None]  # a SeriesKey, which takes longer to make
 
 
 class Fault(msgspec.Struct, frozen=True):
@@ -24,60 +23,69 @@ class Latest(msgspec.Struct):
     faults: list[Fault] = []
 
 
-@dataclass(frozen=True)
-class _ById:
-    """Hashing a layout's keys would take longer than the rest."""
+class Outline(msgspec.Struct, frozen=True):
+    """What ingest and the grid need of a layout, since parsing 10,000 layouts would take seconds."""
 
-    id: str
-    layout: Layout = field(compare=False)
+    jobs: tuple[int, ...]
+    is_of_node: bool  # a frame that holds only a job's figures, such as its last words, is not
+    metrics: tuple[str, ...]
+    figures: bytes  # a uint32 for each column: the metric, from 1, into whose figure it goes, or 0
+    reasons: tuple[tuple[int, str, str], ...]  # a column, the metric that is missing, and why
+    remedies: dict[str, str]
 
-
-class _Recipe:
-    """Which columns make each figure: as in `view_at`, those of the coarsest scope on each device."""
-
-    def __init__(self, layout: Layout) -> None:
-        parts: dict[tuple[str, str], dict[str, dict[str, int]]] = defaultdict(lambda: defaultdict(dict))
-        self._reasons = []
-        for column, key in columns_of_node(layout):
-            if key.metric == NOT_MEASURED:
-                self._reasons.append((column, key))
-            elif key.metric not in NO_METRICS:
-                parts[key.metric, key.device][key.scope][key.scope_id] = column
-        columns: dict[str, list[int]] = defaultdict(list)
-        for (name, _), by_scope in parts.items():
-            if not metric_named(name).cumulative:
-                columns[name] += by_scope[min(by_scope, key=SCOPES.index)].values()
-        self.is_of_node = any(key.job is None for key in layout.keys)
-        self._remedies = {key.scope_id: key.device for key in layout.keys if key.metric == REMEDY}
-        self._names = list(columns)
-        self._columns = np.array([column for own in columns.values() for column in own], np.int32)
-        self._starts = np.cumsum([0, *map(len, columns.values())])[:-1]
-        self._is_averaged = np.array([metric_named(name).aggregation == "avg" for name in columns], bool)
-
-    def read(self, frame: Frame) -> Latest:
-        row = np.frombuffer(frame.values, "<f4")
-        lost: dict[str, list[str]] = defaultdict(list)
-        for column, key in self._reasons:
-            if row[column] > ABSENT:
-                lost[key.device].append(key.scope_id)
-        faults = [Fault(cause, self._remedies.get(cause), tuple(names)) for cause, names in lost.items()]
-        values = row[self._columns]
-        is_known = np.isfinite(values)
-        counts = np.add.reduceat(is_known, self._starts, dtype=np.int32)
-        totals = np.add.reduceat(np.where(is_known, values, 0), self._starts, dtype=np.float64)
-        np.divide(totals, counts, out=totals, where=self._is_averaged & (counts > 1))
-        figures = zip(self._names, totals.tolist(), counts.tolist(), strict=True)
-        return Latest({name: total for name, total, count in figures if count}, faults)
+    @property
+    def frame_bytes(self) -> int:
+        return len(self.figures)
 
 
-def latest_in(frames: Iterable[Frame], layouts: Mapping[str, Layout]) -> tuple[int, Latest] | None:
-    """With its time. A frame that holds only a job's figures, such as its last words, tells nothing."""
-    for frame in sorted(frames, key=lambda frame: -frame.time_ms):
-        if (recipe := _recipe(_ById(frame.layout_id, layouts[frame.layout_id]))).is_of_node:
-            return frame.time_ms, recipe.read(frame)
-    return None
+def outline_of(keys: Sequence[Key]) -> Outline:
+    """As in `view_at`, a figure is made of the columns of the coarsest scope on each device."""
+    of_node: dict[tuple[str, str, str], dict[str, int]] = defaultdict(dict)
+    of_jobs: dict[tuple[str, str, str], dict[str, int]] = defaultdict(dict)
+    for column, (metric, scope, scope_id, device, job) in enumerate(keys):
+        if job is None:
+            of_node[metric, device, scope][scope_id] = column
+        elif scope == "hwthread":  # its value is sent once, as its job's
+            of_jobs[metric, device, scope][scope_id] = column
+    figures, numbers, seen = np.zeros(len(keys), "<u4"), dict[str, int](), set()
+    reasons, remedies = [], {}
+    for part in sorted({**of_jobs, **of_node}, key=lambda part: SCOPES.index(part[2])):
+        metric, device, _ = part
+        columns = of_jobs.get(part, {}) | of_node.get(part, {})
+        if metric == NOT_MEASURED:
+            reasons += [(column, missing, device) for missing, column in columns.items()]
+        elif metric == REMEDY:
+            remedies |= dict.fromkeys(columns, device)
+        elif metric not in NO_METRICS and (metric, device) not in seen:
+            seen.add((metric, device))
+            figures.put(list(columns.values()), numbers.setdefault(metric, len(numbers) + 1))
+    jobs = tuple(sorted(filter(None, {key[4] for key in keys})))
+    return Outline(jobs, bool(of_node), tuple(numbers), figures.tobytes(), tuple(sorted(reasons)), remedies)
 
 
-@lru_cache(maxsize=1024)
-def _recipe(named: _ById) -> _Recipe:
-    return _Recipe(named.layout)
+def latest_in(values: bytes, outline: Outline) -> Latest:
+    row = np.frombuffer(values, "<f4")
+    lost: dict[str, list[str]] = defaultdict(list)
+    for column, metric, cause in outline.reasons:
+        if row[column] > ABSENT:
+            lost[cause].append(metric)
+    faults = [Fault(cause, outline.remedies.get(cause), tuple(names)) for cause, names in lost.items()]
+    is_known, size = np.isfinite(row), len(outline.metrics) + 1
+    figures = np.frombuffer(outline.figures, "<u4")[is_known]
+    totals, counts = (np.bincount(figures, by, size)[1:].tolist() for by in (row[is_known], None))
+    found = zip(_kinds_of(outline.metrics), totals, counts, strict=True)
+    return Latest(
+        {
+            name: total / count if is_mean else total
+            for (name, is_mean), total, count in found
+            if count and name
+        },
+        faults,
+    )
+
+
+@lru_cache(maxsize=256)
+def _kinds_of(metrics: tuple[str, ...]) -> list[tuple[str, bool]]:
+    """Each one's name, or none for a counter, and whether its parts are averaged."""
+    known = map(metric_named, metrics)
+    return [("" if metric.cumulative else metric.name, metric.aggregation == "avg") for metric in known]

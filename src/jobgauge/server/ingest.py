@@ -1,10 +1,14 @@
 """The route that takes the agents' samples. It is bare ASGI, and answers only after the commit."""
 
+import time
+from typing import Any, TypedDict
+
+import msgspec
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
-from jobgauge.model.batch import Batch, decode_batch
+from jobgauge.model.batch import Batch, NewerBatchError, decode_batch
 from jobgauge.server.auth import bearer_token
 from jobgauge.server.group_commit import GroupCommit
 from jobgauge.server.receiving.admission import Admission
@@ -12,8 +16,20 @@ from jobgauge.server.receiving.tokens import KnownTokens
 from jobgauge.server.transport.headers import header
 from jobgauge.slurm.hostlist import names_host
 from jobgauge.store.access import Identity
-from jobgauge.store.samples.frames import UnknownLayoutError
+from jobgauge.store.samples.registry import UnknownLayoutError
 from jobgauge.store.store import Store
+
+
+class _Header(TypedDict, total=False):
+    node: Any
+    cluster: Any
+    layouts: list[msgspec.Raw]  # parsed off the event loop, and only if the store lacks them
+    topology: Any
+    gaps: Any
+    sent_ms: Any
+
+
+_read_header = msgspec.json.Decoder(_Header).decode
 
 
 class Ingest:
@@ -23,15 +39,20 @@ class Ingest:
         self._commits = GroupCommit(store.add_samples)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        received_ms = int(time.time() * 1000)
         sender = await self._tokens.holder(bearer_token(header(scope, b"authorization")))
         with self._admission.room_for(scope) as room:
             try:
-                batch = decode_batch(await room.read(receive))
+                batch = decode_batch(await room.read(receive), _read_header)
+            except NewerBatchError as error:
+                raise HTTPException(415, str(error)) from error
             except ClientDisconnect:
                 return
-            refusal = await self._commits.add(_permitted(batch, sender))
+            refusal = await self._commits.add(_permitted(batch, sender, received_ms))
+        if isinstance(refusal, UnknownLayoutError):
+            raise HTTPException(409, str(refusal))
         if refusal is not None:
-            raise HTTPException(409 if isinstance(refusal, UnknownLayoutError) else 400, str(refusal))
+            raise refusal
         await send({"type": "http.response.start", "status": 204, "headers": []})
         await send({"type": "http.response.body"})
 
@@ -44,9 +65,10 @@ class Ingest:
         return sender
 
 
-def _permitted(batch: Batch, sender: Identity) -> Batch:
+def _permitted(batch: Batch, sender: Identity, received_ms: int) -> Batch:
     if sender.hosts is not None and not names_host(sender.hosts, batch.node):
         raise HTTPException(403, f"this token cannot write for node {batch.node}")
     if sender.cluster is not None and batch.cluster not in (None, sender.cluster):
         raise HTTPException(403, f"this token cannot write for cluster {batch.cluster}")
-    return batch._replace(cluster=sender.cluster or batch.cluster, is_bound=sender.hosts is not None)
+    cluster, is_bound = sender.cluster or batch.cluster, sender.hosts is not None
+    return batch._replace(cluster=cluster, is_bound=is_bound, received_ms=received_ms)

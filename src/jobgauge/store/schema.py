@@ -242,7 +242,7 @@ archived_blocks = Table(
     Column("data", LargeBinary, nullable=False),
 )
 # The runs whose series were thinned or deleted by age. Their summaries are final.
-aged_runs = Table("aged_runs", metadata, _of_run(), Column("is_deleted", Boolean, nullable=False))
+aged_runs = Table("aged_runs", metadata, _of_run(), Column("stage", Integer, nullable=False))
 archived_topologies = Table(
     "archived_topologies",
     metadata,
@@ -340,17 +340,46 @@ nodes = Table(
     Column("name", Text, nullable=False),
     Column("cluster", Text, nullable=False),  # empty where the agent does not know it
     Column("topology", Text),
-    Column("last_sample_ms", BigInteger, nullable=False),
-    # The node's own figures and faults in its newest frame, as JSON, so that a grid reads no frames.
-    Column("latest_ms", BigInteger),
-    Column("latest", Text),
     UniqueConstraint("name", "cluster"),
+    sqlite_autoincrement=True,  # servers remember the ids
+)
+# Apart from `nodes`, whose rows are long, since every batch changes it. Its times are by the server's clock.
+node_times = Table(
+    "node_times",
+    metadata,
+    Column("node_id", Integer, ForeignKey("nodes.id", ondelete="CASCADE"), primary_key=True),
+    Column("last_sample_ms", BigInteger, nullable=False),
+    Column("latest_ms", BigInteger, nullable=False),  # of the newest frame with the node's own figures, or 0
+    Column("latest_frame_ms", BigInteger, nullable=False),  # that frame's key, by the node's clock
+    Column("clock_offset_ms", BigInteger, nullable=False),  # 0 unless the node's clock is wrong
+)
+sample_gaps = Table(
+    "sample_gaps",
+    metadata,
+    Column("node_id", Integer, ForeignKey("nodes.id", ondelete="CASCADE"), primary_key=True),
+    Column("from_ms", BigInteger, primary_key=True),
+    Column("until_ms", BigInteger, nullable=False, index=True),
+    Column("frames", BigInteger, nullable=False),
+    Column("cause", Text, nullable=False),
+)
+arrivals = Table(
+    "arrivals",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+    sqlite_autoincrement=True,  # or one of two readers could delete a note that it has not seen
 )
 layouts = Table(
     "layouts",
     metadata,
     Column("id", Text, primary_key=True),
     Column("used_at", BigInteger, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+layout_outlines = Table(
+    "layout_outlines",
+    metadata,
+    Column("layout_id", Text, ForeignKey("layouts.id", ondelete="CASCADE"), primary_key=True),
     Column("data", LargeBinary, nullable=False),
 )
 frames = Table(
@@ -383,7 +412,8 @@ collected_series = Table(
     "collected_series",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("series", Text, nullable=False, unique=True),
+    Column("digest", LargeBinary, nullable=False, unique=True),  # of the text, which is too long for an index
+    Column("series", Text, nullable=False),
 )
 collected_nodes = Table(
     "collected_nodes",
@@ -392,10 +422,12 @@ collected_nodes = Table(
     Column("name", Text, nullable=False),
     Column("cluster", Text, nullable=False),
     Column("last_sample_ms", BigInteger, nullable=False),
+    Column("arrival", BigInteger, nullable=False),  # the last that its frames were given
     Column("day", Integer, nullable=False),
     Column("series_ids", LargeBinary, nullable=False),  # those that arrived on that day
     Column("topology", Text),  # by cluster.json
     UniqueConstraint("name", "cluster"),
+    sqlite_autoincrement=True,  # servers remember the ids
 )
 collected_frames = Table(
     "collected_frames",

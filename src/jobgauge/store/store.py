@@ -27,12 +27,16 @@ from jobgauge.store.archive import (
 from jobgauge.store.credentials import Credentials
 from jobgauge.store.daily.changes import delete_runs
 from jobgauge.store.database import Database
+from jobgauge.store.forgotten import Forgotten
 from jobgauge.store.marks import read_mark, write_mark
 from jobgauge.store.prepared import is_stale
 from jobgauge.store.recordings import put_recording
+from jobgauge.store.retention.job_series import final_among, keep_summaries
+from jobgauge.store.retention.node_samples import has_whole_samples
 from jobgauge.store.runs import Runs, insert_run
 from jobgauge.store.samples import collected
 from jobgauge.store.samples.arrivals import drain_arrivals
+from jobgauge.store.samples.collected_frames import Collected
 from jobgauge.store.samples.frames import FrameWriter
 from jobgauge.store.samples.nodes import Node, last_samples_ms, list_nodes
 from jobgauge.store.samples.reading import read_series
@@ -57,7 +61,7 @@ class Store:
         self.credentials = Credentials(self.database)
         self.users = Users(self.database)
         self.user_sessions = UserSessions(self.database, self.users)
-        self.collected = collected.Collected(self.database)
+        self.collected = Collected(self.database)
         self._frames = FrameWriter(self.database)
 
     def close(self) -> None:
@@ -82,10 +86,9 @@ class Store:
             # While the run is stale, its archive may hold only some of its nodes.
             if archived.blocks and not is_stale(connection, run.run_id or 0):
                 return archived
-            # By cpu_user, the threads that a collector's samples are charged from are known.
-            raw = _raw_series(connection, run.job, span_ms, {*metrics, "cpu_user"})
+            raw = _raw_series(connection, run.job, span_ms, metrics)
             fresh = [*raw, fetched.read_fetched(connection, run.run_id or 0)]
-        return one_source_each(before(archived, fresh), *fresh).part(metrics, span_ms)
+            return _completed(connection, run.job, archived, fresh).part(metrics, span_ms)
 
     def series_of_each(self, found: Sequence[Run]) -> Iterator[JobSeries]:
         """As `series_of`, without its queries for the many runs of an array that no agent saw."""
@@ -141,7 +144,8 @@ class Store:
             with self.database.read() as connection:
                 archived = read_archive(connection, run_id, node=name)
                 fresh = [*_raw_series(connection, there), from_prometheus.of_nodes([name])]
-            yield one_source_each(before(archived, fresh), *fresh)
+                series = _completed(connection, job, archived, fresh)
+            yield series
 
     def latest_series(self, job: Job, since: int) -> JobSeries:
         with self.database.read() as connection:
@@ -162,13 +166,17 @@ class Store:
         with self.database.read() as connection:
             return one_source_each(
                 read_series(connection, cluster, [name], span_ms, job=None),
-                collected.node_series(collected.read_ticks(connection, cluster, [name], span_ms)),
+                collected.node_series(collected.read_sent(connection, cluster, [name], span_ms)),
             )
 
     def stale_runs(self, limit: int, finders: Sequence[Finder] = (ended_runs, active_runs)) -> list[StaleRun]:
         drain_arrivals(self.database)
-        with self.database.read() as connection:
-            return [run for find in finders for run in find(connection, limit)][:limit]
+        while True:
+            with self.database.read() as connection:
+                found = [run for find in finders for run in find(connection, limit)][:limit]
+                if not (final := final_among(connection, [run.run_id for run in found])):
+                    return found
+            keep_summaries(self.database, final)
 
     def count_stale_runs(self) -> int:
         with self.database.read() as connection:
@@ -209,9 +217,9 @@ class Store:
         """By a mark, as looking for them would read every run."""
         return bool(self.read_mark(_EXAMPLES))
 
-    def add_recording(self, job: Job, series: JobSeries) -> int:
+    def add_recording(self, job: Job, series: JobSeries) -> int | None:
         with self.database.write() as connection:
-            return put_recording(connection, job, series)
+            return None if Forgotten(connection).has_job(job) else put_recording(connection, job, series)
 
     def read_mark(self, name: str) -> int | None:
         with self.database.read() as connection:
@@ -228,7 +236,15 @@ def _short(node: str) -> str:
 
 def _joined(connection: Connection, run_id: int, job: Job, archived: JobSeries) -> JobSeries:
     fresh = [*_raw_series(connection, job), fetched.read_fetched(connection, run_id)]
-    return one_source_each(before(archived, fresh), *fresh)
+    return _completed(connection, job, archived, fresh)
+
+
+def _completed(
+    connection: Connection, job: Job, archived: JobSeries, fresh: Sequence[JobSeries]
+) -> JobSeries:
+    """What is derived from the remains of a job's samples only fills the gaps of its archive."""
+    may_replace = archived.sources and has_whole_samples(connection, job.start_time or 0)
+    return one_source_each(before(archived, fresh) if may_replace else archived, *fresh)
 
 
 def _raw_series(
@@ -243,6 +259,11 @@ def _raw_series(
     own = read_series(connection, job.cluster, job.node_names, span_ms, job.raw_id, metrics=metrics)
     if job.recording or job.is_archived:  # these came with their series
         return [own]
+    if metrics and len({block.key[:2] for block in own.blocks}) == len(metrics) * len(job.node_names):
+        return [own]  # no other source would be chosen
+    if metrics:  # by cpu_user, the threads that a collector's samples are charged from are known
+        wider = {*metrics, "cpu_user"}
+        own = read_series(connection, job.cluster, job.node_names, span_ms, job.raw_id, metrics=wider)
     # A collector's samples name no job, so those after the last sign of this one may be the next one's.
     last_ms = span_ms[1] if job.end_time or job.is_active else min(job.observed_at * 1000, within_ms[1])
     return [own, collected.read_job_series(connection, job, (span_ms[0] + 1, last_ms), own)]

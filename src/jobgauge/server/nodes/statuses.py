@@ -12,8 +12,9 @@ from jobgauge.model.catalogue import metric_named
 from jobgauge.series.latest import Fault
 from jobgauge.series.latest_collected import latest_of_each
 from jobgauge.store.node_states import NodeState, read_node_states
-from jobgauge.store.samples import collected
-from jobgauge.store.samples.nodes import SILENT_AFTER_S, Node, list_latest
+from jobgauge.store.samples import collected_latest
+from jobgauge.store.samples.latest_frames import list_latest
+from jobgauge.store.samples.nodes import SILENT_AFTER_S, Node
 
 Health = Literal["ok", "failing", "silent", "unmeasured"]
 Sender = Literal["agent", "collector"]
@@ -48,10 +49,10 @@ def read_statuses(
     now = int(time.time())
     fresh_ms = (now - SILENT_AFTER_S) * 1000
     names = None if name is None else [name, _short(name)]
-    of_agents = list_latest(connection, names)
-    of_collectors, series = collected.read_latest(connection, names, fresh_ms)
+    of_agents = list_latest(connection, names, fresh_ms)
+    of_collectors, series = collected_latest.read_latest(connection, names, fresh_ms)
     states = read_node_states(connection, name and _short(name))
-    senders = [node for node, _ in (*of_agents, *of_collectors)]
+    senders = [one[0] for one in (*of_agents, *of_collectors)]
     found: dict[tuple[str, str], NodeStatus] = {}
     identify = _identifier([(one.cluster, one.name) for one in senders] + [one[:2] for one in states])
 
@@ -63,7 +64,7 @@ def read_statuses(
     values = latest_of_each([ticks for _, ticks in of_collectors], series, metric)
     for place, (node, _) in enumerate(of_collectors):
         _note(status_of(node.cluster, node.name), "collector", node, values.get(place))
-    for node, latest in sorted(of_agents, key=lambda pair: pair[0].last_sample_ms):
+    for node, latest, _ in sorted(of_agents, key=lambda one: one.node.last_sample_ms):
         status, is_fresh = status_of(node.cluster, node.name), node.last_sample_ms >= fresh_ms
         _note(status, "agent", node, latest.values.get(metric) if is_fresh else None)
         if is_fresh:

@@ -13,7 +13,7 @@ from jobgauge.model.errors import BadInputError
 from jobgauge.server.exposition import METRICS_PATH
 from jobgauge.server.transport.prefix import path_of
 from jobgauge.server.views import page, root_of
-from jobgauge.store.database import StoreError
+from jobgauge.store.errors import ShardError, StoreError
 
 log = logging.getLogger(__name__)
 
@@ -49,5 +49,8 @@ def _as_http(error: Exception) -> HTTPException:
         return HTTPException(400, f"{first['loc'][-1]}: {first['msg']}")
     if isinstance(error, StoreError):
         log.error("%s", error)
-        return HTTPException(503, "the server cannot use its database", {"Retry-After": str(_RETRY_AFTER_S)})
+        cause = "the server cannot use its database"
+        if isinstance(error, ShardError):
+            cause = f"these samples lie on {error.shard}, which is down"
+        return HTTPException(503, cause, {"Retry-After": str(_RETRY_AFTER_S)})
     return HTTPException(400, str(error))

@@ -181,11 +181,50 @@ def upgrade() -> None:
         sa.Column("name", Text(), nullable=False),
         sa.Column("cluster", Text(), nullable=False),
         sa.Column("topology", Text(), nullable=True),
-        sa.Column("last_sample_ms", sa.BigInteger(), nullable=False),
-        sa.Column("latest_ms", sa.BigInteger(), nullable=True),
-        sa.Column("latest", Text(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_nodes")),
         sa.UniqueConstraint("name", "cluster", name=op.f("uq_nodes_name_cluster")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "node_times",
+        sa.Column("node_id", Integer, nullable=False),
+        sa.Column("last_sample_ms", sa.BigInteger(), nullable=False),
+        sa.Column("latest_ms", sa.BigInteger(), nullable=False),
+        sa.Column("latest_frame_ms", sa.BigInteger(), nullable=False),
+        sa.Column("clock_offset_ms", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["node_id"], ["nodes.id"], name=op.f("fk_node_times_node_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("node_id", name=op.f("pk_node_times")),
+    )
+    op.create_table(
+        "sample_gaps",
+        sa.Column("node_id", Integer, nullable=False),
+        sa.Column("from_ms", sa.BigInteger(), nullable=False),
+        sa.Column("until_ms", sa.BigInteger(), nullable=False),
+        sa.Column("frames", sa.BigInteger(), nullable=False),
+        sa.Column("cause", Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["node_id"], ["nodes.id"], name=op.f("fk_sample_gaps_node_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("node_id", "from_ms", name=op.f("pk_sample_gaps")),
+    )
+    op.create_index(op.f("ix_sample_gaps_until_ms"), "sample_gaps", ["until_ms"], unique=False)
+    op.create_table(
+        "arrivals",
+        sa.Column("id", Integer, nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_arrivals")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "layout_outlines",
+        sa.Column("layout_id", Text(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["layout_id"], ["layouts.id"], name=op.f("fk_layout_outlines_layout_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("layout_id", name=op.f("pk_layout_outlines")),
     )
     op.create_table(
         "runs",
@@ -248,7 +287,7 @@ def upgrade() -> None:
     op.create_table(
         "aged_runs",
         sa.Column("run_id", Integer, nullable=False),
-        sa.Column("is_deleted", sa.Boolean(), nullable=False),
+        sa.Column("stage", Integer, nullable=False),
         sa.ForeignKeyConstraint(
             ["run_id"], ["runs.id"], name=op.f("fk_aged_runs_run_id"), ondelete="CASCADE"
         ),
@@ -432,9 +471,10 @@ def upgrade() -> None:
     op.create_table(
         "collected_series",
         sa.Column("id", Integer, nullable=False),
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
         sa.Column("series", Text(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_collected_series")),
-        sa.UniqueConstraint("series", name=op.f("uq_collected_series_series")),
+        sa.UniqueConstraint("digest", name=op.f("uq_collected_series_digest")),
     )
     op.create_table(
         "collected_nodes",
@@ -442,11 +482,13 @@ def upgrade() -> None:
         sa.Column("name", Text(), nullable=False),
         sa.Column("cluster", Text(), nullable=False),
         sa.Column("last_sample_ms", sa.BigInteger(), nullable=False),
+        sa.Column("arrival", sa.BigInteger(), nullable=False),
         sa.Column("day", Integer, nullable=False),
         sa.Column("series_ids", sa.LargeBinary(), nullable=False),
         sa.Column("topology", Text(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_collected_nodes")),
         sa.UniqueConstraint("name", "cluster", name=op.f("uq_collected_nodes_name_cluster")),
+        sqlite_autoincrement=True,
     )
     op.create_table(
         "collected_frames",
