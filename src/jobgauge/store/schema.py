@@ -565,6 +565,19 @@ tries = Table(
 # Summaries that were begun since a run's last one, and never saved.
 summary_attempts = Table("summary_attempts", metadata, _of_run(), Column("count", Integer, nullable=False))
 
+# Where the jobs of forgotten users ran, without the users, since a spool may yet bring their samples.
+forgotten_jobs = Table(
+    "forgotten_jobs",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("raw_id", BigInteger, nullable=False, index=True),
+    Column("cluster", Text, nullable=False),  # empty where it is unknown
+    Column("nodes", Text, nullable=False),  # with spaces between them
+    Column("from_ms", BigInteger, nullable=False),
+    Column("until_ms", BigInteger, nullable=False),
+    Column("due", Integer, nullable=False, index=True),  # arrivals since its samples were last removed
+)
+
 marks = Table(
     "marks",
     metadata,

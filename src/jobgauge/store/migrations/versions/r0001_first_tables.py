@@ -170,6 +170,19 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_layouts")),
     )
     op.create_table(
+        "forgotten_jobs",
+        sa.Column("id", Integer, nullable=False),
+        sa.Column("raw_id", sa.BigInteger(), nullable=False),
+        sa.Column("cluster", Text(), nullable=False),
+        sa.Column("nodes", Text(), nullable=False),
+        sa.Column("from_ms", sa.BigInteger(), nullable=False),
+        sa.Column("until_ms", sa.BigInteger(), nullable=False),
+        sa.Column("due", Integer, nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_forgotten_jobs")),
+    )
+    op.create_index(op.f("ix_forgotten_jobs_due"), "forgotten_jobs", ["due"])
+    op.create_index(op.f("ix_forgotten_jobs_raw_id"), "forgotten_jobs", ["raw_id"])
+    op.create_table(
         "marks",
         sa.Column("name", Text(), nullable=False),
         sa.Column("time", sa.BigInteger(), nullable=False),
