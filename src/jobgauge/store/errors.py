@@ -11,7 +11,7 @@ class ShardError(StoreError):
     """A shard failed, while the database itself answers. Work on other nodes can go on."""
 
     def __init__(self, suspects: list[int], cause: str) -> None:
-        self.shard = "shard " + " or ".join(map(str, suspects))
+        self.shard, self.cause = "shard " + " or ".join(map(str, suspects)), cause
         super().__init__(f"cannot use {self.shard}: {cause}")
 
 

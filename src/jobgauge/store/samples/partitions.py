@@ -54,6 +54,17 @@ def drop_before(database: Database, table: Table, time_ms: int) -> None:
         sqlite_space.shrink_file(database)
 
 
+def empty_on_postgresql(database: Database) -> None:
+    """All tables of samples, or fails. TRUNCATE does not reach a shard through the coordinator."""
+    from jobgauge.store.shards.each_server import on_each_server
+
+    def truncate(server: "Server") -> None:
+        server.execute(f"TRUNCATE {', '.join(table.name for table in SAMPLE_TABLES)}")
+
+    if failures := on_each_server(database, truncate):
+        raise failures[0]
+
+
 def release_space(database: Database) -> None:
     """Gives the room of deleted rows back to the file system, as after downsampling."""
     if database.is_postgresql:

@@ -76,9 +76,10 @@ def make_for(server: Server, table: Table, times_ms: Iterable[int], now_ms: int)
         partition = Partition(start_ms, start_ms + period, name)
         # Rows that are already due stay where they are: they may be many, and a reader whose snapshot is
         # older than the move would find them in neither place. Rows from a clock that is ahead are few.
-        if start_ms <= now_ms and _has_rows(server, default_of(table), _within(partition)):
+        has_begun = start_ms <= now_ms
+        if has_begun and _has_rows_outside(server, table, partition):
             continue
-        if not _without_waiting(server, _attach, table, partition):
+        if not _without_waiting(server, _attach_if_unused if has_begun else _attach, table, partition):
             return
 
 
@@ -153,6 +154,11 @@ def _attach(server: Server, table: Table, partition: Partition) -> None:
     """)
 
 
+def _attach_if_unused(server: Server, table: Table, partition: Partition) -> None:
+    if not _has_rows_outside(server, table, partition):  # one may have come before we had the lock
+        _attach(server, table, partition)
+
+
 def _drop(server: Server, _table: Table, partition: Partition) -> None:
     server.execute(f"DROP TABLE IF EXISTS {partition.name}")
 
@@ -169,6 +175,10 @@ def _has_no_pages(server: Server, partition: Partition) -> bool:
 
 def _has_rows(server: Server, name: str, condition: str = "true") -> bool:
     return server.execute(f"SELECT FROM {name} WHERE {condition} LIMIT 1").rowcount > 0
+
+
+def _has_rows_outside(server: Server, table: Table, partition: Partition) -> bool:
+    return _has_rows(server, default_of(table), _within(partition))
 
 
 def _within(partition: Partition) -> str:

@@ -26,7 +26,7 @@ SESSION_OPTIONS = (
     "-c synchronous_commit=on -c lock_timeout=30s -c jit=off"
     " -c tcp_keepalives_idle=15 -c tcp_keepalives_interval=5 -c tcp_keepalives_count=3"
 )
-FDW_OPTIONS = {"batch_size": "500", "fetch_size": "1000"}
+FDW_OPTIONS = {"batch_size": "500", "fetch_size": "500"}
 _OPTIONS = """
 SELECT option_name, option_value
 FROM pg_foreign_server LEFT JOIN pg_user_mappings ON srvid = oid AND usename = current_user,

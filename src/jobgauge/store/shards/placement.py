@@ -3,15 +3,18 @@
 import re
 import time
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from typing import Any, TypeAlias
 from weakref import WeakKeyDictionary
 
-from sqlalchemy import Connection, Engine, text
+from sqlalchemy import Connection, Engine, Row, Select, text
 from sqlalchemy.exc import DBAPIError
 
 from jobgauge.store.dialects import is_postgresql
 from jobgauge.store.errors import ShardError
+
+_Row: TypeAlias = Row[*tuple[Any, ...]]
 
 SERVER_PREFIX = "jobgauge_shard_"
 COUNT_SHARDS = """
@@ -76,6 +79,19 @@ def reaching(connection: Connection, node_ids: Collection[int]) -> Iterator[None
         if named and time.monotonic() - began > _SLOW_FAILURE_S:
             left_alone_until[int(named[1])] = time.monotonic() + _LEFT_ALONE_S
         raise ShardError([int(named[1])] if named else sorted(shards), cause) from error
+
+
+def rows_at_hand(connection: Connection, query: Select[*tuple[Any, ...]], node_ids: list[int]) -> list[_Row]:
+    """The query's rows of these nodes, less those of a shard that is down. Only to show, never to store."""
+    node_id = query.selected_columns.node_id
+    if not (shards := shards_of(connection, node_ids)):
+        return list(connection.execute(query.where(node_id.in_(node_ids))).all())
+    rows: list[_Row] = []
+    for shard in set(shards.values()):
+        own = [one for one in node_ids if shards[one] == shard]
+        with suppress(ShardError), connection.begin_nested(), reaching(connection, own):
+            rows += connection.execute(query.where(node_id.in_(own))).all()
+    return rows
 
 
 def failure_of_shard(error: BaseException | None) -> str | None:

@@ -1,10 +1,11 @@
-"""Whether each shard answers the coordinator, and its size."""
+"""Whether each shard answers this process and the coordinator, and its size."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from jobgauge.store.database import Database
+from jobgauge.store.errors import ShardError
 from jobgauge.store.shards.placement import failure_of_shard
 
 if TYPE_CHECKING:  # psycopg is optional
@@ -36,6 +37,11 @@ def _state_of(database: Database, shard: "Shard") -> ShardState:
     from jobgauge.store.shards.catalogue import coordinator_of
     from jobgauge.store.shards.foreign_tables import read_installation, state_table_of
 
+    try:  # first on a new connection, which has a time limit: the coordinator's waits for a frozen server
+        with shard.connect():
+            pass
+    except ShardError as error:
+        return ShardState(shard.number, shard.place, None, error.cause)
     with coordinator_of(database) as coordinator:
         try:
             [(installation, number, size)] = coordinator.execute(f"SELECT * FROM {state_table_of(shard)}")
