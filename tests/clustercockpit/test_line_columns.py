@@ -109,5 +109,5 @@ def test_only_an_odd_line_and_its_neighbours_are_read_one_by_one(monkeypatch, od
     disk = line("disk_free", "120u", device=r"/old\ disk")
     body = parts("ipc", "hwthread", [1.5] * 300) + odd + disk + parts("clock", "hwthread", ["2.4e+03"] * 300)
     (node,) = LineReader({}).read(body.encode(), "", {}).nodes
-    assert node.samples == 601
+    assert sum(len(tick.values) for tick in node.ticks) == 601
     assert len(calls) <= most

@@ -10,7 +10,8 @@ from jobgauge.analysis.limits import Limits
 from jobgauge.server.app import create_app
 from jobgauge.server.site import Site
 from jobgauge.store.access import Identity
-from jobgauge.store.schema import credentials, metadata, runs
+from jobgauge.store.samples.frames import FrameWriter
+from jobgauge.store.schema import collected_series, credentials, metadata, runs
 from tests.support.adapter import PUBLIC_KEY, Adapter, site_jwt
 from tests.support.stores import store_on
 
@@ -48,9 +49,9 @@ class CockpitSite:
         """Far quicker than a new server."""
         with self.store.database.write() as connection:
             for table in (runs, *metadata.sorted_tables):
-                if table is not credentials:
+                if table not in (credentials, collected_series):  # the server remembers these
                     connection.execute(delete(table))
-        self.store.collected._ids.clear()  # the server never empties that table
+        self.store._frames = FrameWriter(self.store.database)  # it remembers nodes and layouts
 
 
 @contextmanager

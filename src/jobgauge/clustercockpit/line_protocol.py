@@ -1,7 +1,6 @@
 """A body of line protocol, to each node's ticks and to events."""
 
 import codecs
-import threading
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -50,23 +49,24 @@ class Messages:
 
 
 class LineReader:
+    """For one thread."""
+
     def __init__(self, units: Mapping[str, str]) -> None:
-        self._units, self._lock = units, threading.Lock()
+        self._units = units
         self._configs: Mapping[str, Cluster] = {}
         self._heads: dict[str, KnownHeads] = {}
 
     def read(self, body: bytes, cluster: str, configs: Mapping[str, Cluster]) -> Messages:
         """`cluster` is for lines without the tag. Raises TooLargeError."""
         body = body.removeprefix(codecs.BOM_UTF8)
-        with self._lock:
-            is_full = sum(map(len, self._heads.values())) > MAX_KNOWN_HEADS
-            if configs != self._configs or is_full or len(self._heads) > _MAX_KNOWN_CLUSTERS:
-                self._configs, self._heads = configs, {}
-            heads = self._heads.pop(cluster, None) or KnownHeads(self._units, configs, cluster)
-            heads.begin_body()
-            found = _Reading(heads).of(body if body.endswith(b"\n") else body + b"\n")
-            self._heads[cluster] = heads  # not those of a body that was refused
-            return found
+        is_full = sum(map(len, self._heads.values())) > MAX_KNOWN_HEADS
+        if configs != self._configs or is_full or len(self._heads) > _MAX_KNOWN_CLUSTERS:
+            self._configs, self._heads = configs, {}
+        heads = self._heads.pop(cluster, None) or KnownHeads(self._units, configs, cluster)
+        heads.begin_body()
+        found = _Reading(heads).of(body if body.endswith(b"\n") else body + b"\n")
+        self._heads[cluster] = heads  # not those of a body that was refused
+        return found
 
 
 class _Reading:

@@ -1,7 +1,7 @@
 """Samples as a collector sends them: under its names, in its units and without a job id."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -11,6 +11,7 @@ from jobgauge.model.catalogue import CATALOGUE, SCOPES
 from jobgauge.model.topology import Topology
 from jobgauge.series.assemble import join_blocks
 from jobgauge.series.block import Block, BlockKey, Times, Values, typical_step_ms
+from jobgauge.series.pieces import Piece
 from jobgauge.series.scopes import combine_groups, combine_rows
 
 MAX_SERIES_PER_NODE = 50_000  # in one day
@@ -51,13 +52,9 @@ class Tick(NamedTuple):
 class NodeTicks(NamedTuple):
     cluster: str
     node: str
-    series: Sequence[SentSeries]  # which the ticks' ids index
-    ticks: Sequence[Tick]
+    series: Sequence[SentSeries]  # which the ticks' ids index. It may hold others, and grow
+    ticks: Sequence[Tick]  # in order of time
     topology: Topology | None = None  # by cluster.json
-
-    @property
-    def samples(self) -> int:
-        return sum(len(tick.ids) for tick in self.ticks)
 
 
 class Sent(NamedTuple):
@@ -68,52 +65,58 @@ class Sent(NamedTuple):
     values: Values  # [series, time]
 
 
-def sent_by_name(node: NodeTicks) -> dict[str, Sent]:
-    """Each name has times of its own, so one table for them all could be nearly empty."""
-    series: dict[str, list[SentSeries]] = defaultdict(list)
-    places = []
-    for one in node.series:
-        places.append(len(series[one.name]))
-        series[one.name].append(one)
-    # Ticks that were stored with the same series share one array of ids.
-    alike: dict[int, list[Tick]] = defaultdict(list)
-    for tick in node.ticks:
-        alike[id(tick.ids)].append(tick)
-    pieces: dict[str, list[tuple[list[int], Times, Values]]] = defaultdict(list)
-    for ticks in alike.values():
-        times, table = np.array([tick.time_ms for tick in ticks]), np.stack([tick.values for tick in ticks])
-        columns: dict[str, dict[int, int]] = defaultdict(dict)
-        for column, number in enumerate(ticks[0].ids.tolist()):
-            columns[node.series[number].name][places[number]] = column
-        for name, by_place in columns.items():
-            pieces[name].append((list(by_place), times, table[:, list(by_place.values())].T))
-    return {name: _in_one_table(series[name], pieces.pop(name)) for name in list(pieces)}
+class NodeSent(NamedTuple):
+    cluster: str
+    node: str
+    by_name: dict[str, Sent]  # each has times of its own, so one table for them all could be nearly empty
+    topology: Topology | None = None  # by cluster.json
 
 
-def _in_one_table(series: list[SentSeries], pieces: list[tuple[list[int], Times, Values]]) -> Sent:
-    all_times = np.unique(np.concatenate([times for _, times, _ in pieces]))
-    table = np.full((len(series), len(all_times)), np.nan, np.float32)
-    for rows, times, values in pieces:
-        table[np.ix_(np.array(rows), all_times.searchsorted(times))] = values
-    return Sent(series, *_whole_ticks(all_times, table))
+def sent_by_name(pieces: Iterable[Piece], series: Mapping[int, SentSeries]) -> dict[str, Sent]:
+    """The same however the values are spread over pieces. Where they overlap, the first known one stands."""
+    by_name: dict[str, list[Piece]] = defaultdict(list)
+    for piece in pieces:
+        by_name[piece.label[1]].append(piece)
+    tables = ((name, _in_one_table(by_name.pop(name), series)) for name in sorted(by_name))
+    return {name: sent for name, sent in tables if sent}
 
 
-def blocks_from_ticks(node: NodeTicks) -> list[Block]:
+def _in_one_table(pieces: list[Piece], series: Mapping[int, SentSeries]) -> Sent | None:
+    _, own, times, table = pieces[0]
+    ids = np.array(own)
+    if len(pieces) > 1:
+        ids = np.unique(np.concatenate([piece.ids for piece in pieces]))
+        times = np.unique(np.concatenate([piece.times_ms for piece in pieces]))
+        table = np.full((len(ids), len(times)), np.nan, np.float32)
+        for piece in reversed(pieces):
+            cells = np.ix_(ids.searchsorted(piece.ids), times.searchsorted(piece.times_ms))
+            table[cells] = np.where(np.isnan(piece.values), table[cells], piece.values)
+    is_known = ~np.isnan(table)
+    rows = is_known.any(axis=1) & [number in series for number in ids.tolist()]
+    columns = is_known[rows].any(axis=0)
+    if not rows.any():
+        return None
+    if not (rows.all() and columns.all()):
+        ids, times, table = ids[rows], times[columns], table[rows][:, columns]
+    return Sent([series[number] for number in ids.tolist()], *_whole_ticks(times, table))
+
+
+def blocks_from_sent(node: NodeSent) -> list[Block]:
     """Under our names and in our units, with devices summed. Only file systems stay apart."""
     best: dict[tuple[str, str], list[Block]] = {}
-    sent = sent_by_name(node)
-    for name in sorted(sent, key=_preference):
+    for name in sorted(node.by_name, key=_preference):
         pieces: dict[tuple[str, str], list[Block]] = defaultdict(list)
-        for block in _blocks(node.node, sent[name]):
+        for block in _blocks(node.node, node.by_name[name]):
             pieces[block.key.metric, block.key.device.partition(":")[0]].append(block)
         # Two names for one metric are the same measurement twice.
         best = pieces | best
     return join_blocks(block for same in best.values() for block in same)
 
 
-def node_totals(node: NodeTicks, blocks: Sequence[Block]) -> list[Block]:
+def node_totals(node: NodeSent, blocks: Sequence[Block]) -> list[Block]:
     """For a site's own metrics that add up. Their parts would otherwise be averaged, like all of no unit."""
-    summed = {one.metric for one in node.series if one.aggregation == "sum" and one.metric not in CATALOGUE}
+    series = (one for sent in node.by_name.values() for one in sent.series)
+    summed = {one.metric for one in series if one.aggregation == "sum" and one.metric not in CATALOGUE}
     summed -= {block.key.metric for block in blocks if block.key.scope == "node"}
     return [
         Block(

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from jobgauge.server.collecting import intake
 from jobgauge.store.cluster_configs import put_cluster_config
 from tests.support.cockpit_site import cockpit_site
 
@@ -13,7 +14,8 @@ def opened(tmp_path_factory):
 
 
 @pytest.fixture
-def cockpit(opened):
+def cockpit(opened, monkeypatch):
+    monkeypatch.setattr(intake, "CLUSTERS_KEPT_S", 0)
     opened.clear()
     return opened
 

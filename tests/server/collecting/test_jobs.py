@@ -14,6 +14,7 @@ from jobgauge.server.app import create_app
 from jobgauge.server.site import Site
 from jobgauge.server.summarise import summarise_stale_runs
 from jobgauge.store.access import Identity
+from jobgauge.store.samples.compaction import compact
 from tests.support.adapter import site_jwt
 from tests.support.archives import GPUS, MadeJob, cluster_json
 from tests.support.collector import line, parts, ticks, usual_tick
@@ -251,8 +252,10 @@ def test_beside_the_agent_a_collector_only_adds_what_the_agent_lacks(cockpit, wr
         summarise_stale_runs(cockpit.site)
 
 
-def test_late_samples_reach_the_summary(cockpit, write, run):
+@pytest.mark.parametrize("compacts", [False, True])
+def test_late_samples_reach_the_summary(cockpit, write, run, compacts):
     def listed():
+        compact(cockpit.store.database, 2**50 if compacts else 0)
         summarise_stale_runs(cockpit.site)
         (job,) = cockpit.get("/api/jobs/", token=site_jwt("api"))["jobs"]
         row, _ = stored_row(cockpit.store)
@@ -265,7 +268,7 @@ def test_late_samples_reach_the_summary(cockpit, write, run):
     write(ticks(lambda at: line("ib_recv_bw", 1e8, at, device="mlx5_2")))
     assert listed() == (0.99, 4e8)
     write(line("load_one", 1, START - 86400) + line("load_one", 1, END + 86400, host="n002"))
-    assert cockpit.store.count_stale_runs() == 0
+    assert cockpit.store.stale_runs(1) == []
 
 
 def test_an_archive_completes_a_job_whose_collector_came_halfway(write, run, cockpit, tmp_path, monkeypatch):

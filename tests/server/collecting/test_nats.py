@@ -10,6 +10,7 @@ from jobgauge.server.collecting import deliveries
 from jobgauge.server.collecting.deliveries import Deliveries, Delivery
 from jobgauge.server.collecting.listening import nats_task
 from jobgauge.settings import load_settings
+from jobgauge.store.errors import StoreError
 from tests.support.adapter import start_body
 from tests.support.collector import event, line, ticks, usual_tick
 from tests.support.jobs import START
@@ -66,8 +67,8 @@ def test_a_server_that_starts_before_its_broker_and_outlives_it(tmp_path):
 @contextmanager
 def listening(cockpit, **settings):
     stop = threading.Event()
-    task = nats_task(cockpit.site, NatsSettings(event_subjects=("jobs",), **settings), stop)
-    thread = threading.Thread(target=task)
+    task = nats_task(NatsSettings(event_subjects=("jobs",), **settings))
+    thread = threading.Thread(target=task, args=(cockpit.site, stop))
     thread.start()
     try:
         yield
@@ -105,9 +106,9 @@ def test_a_file_of_credentials(cockpit, tmp_path, caplog):
         ({"event_subjects": ("jobs",), "credentials_file": "/absent.creds"}, "cannot read /absent.creds"),
     ],
 )
-def test_settings_that_cannot_work_stop_the_start(cockpit, settings, cause):
+def test_settings_that_cannot_work_stop_the_start(settings, cause):
     with pytest.raises(BadInputError, match=cause):
-        nats_task(cockpit.site, NatsSettings("nats://127.0.0.1", **settings), threading.Event())
+        nats_task(NatsSettings("nats://127.0.0.1", **settings))
 
 
 @pytest.mark.parametrize(
@@ -123,29 +124,49 @@ def test_malformed_settings(monkeypatch, name, value, cause):
         load_settings()
 
 
-def test_the_missing_extra_is_named(cockpit, monkeypatch):
+def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "nats", None)
     with pytest.raises(BadInputError, match=r"nats-py is not installed: pip install 'jobgauge\[nats\]'"):
-        nats_task(cockpit.site, NatsSettings("nats://127.0.0.1", event_subjects=("jobs",)), threading.Event())
+        nats_task(NatsSettings("nats://127.0.0.1", event_subjects=("jobs",)))
 
 
 def test_each_subject_is_trusted_with_its_own_kind_alone(cockpit):
-    deliver = Deliveries(cockpit.site).store
+    deliver = Deliveries(cockpit.site, threading.Event()).store
     deliver([Delivery("metrics", STARTED.encode(), "alder"), Delivery("jobs", line("a", 1).encode(), None)])
     assert (cockpit.jobs(300), cockpit.store.all_nodes()) == ([], [])
 
 
 def test_repeated_and_foreign_events_are_no_fault(cockpit, caplog):
     body = STARTED * 2 + event("slurm", {}, function="reconfigure") + STOPPED * 2
-    Deliveries(cockpit.site).store([Delivery("jobs", body.encode(), None)])
+    Deliveries(cockpit.site, threading.Event()).store([Delivery("jobs", body.encode(), None)])
     assert ([job.state for job in cockpit.jobs(300)], caplog.messages) == (["COMPLETED"], [])
 
 
 def test_a_flood_of_bad_messages_does_not_flood_the_log(cockpit, caplog, monkeypatch):
     monkeypatch.setattr(deliveries, "_minute", lambda: 1)
     bad = [Delivery("a\x1b", b"\x1f\x8b", "")] * 100
-    Deliveries(cockpit.site).store([*bad, Delivery("a", line("a", 1).encode(), "")])
+    Deliveries(cockpit.site, threading.Event()).store([*bad, Delivery("a", line("a", 1).encode(), "")])
     assert len(caplog.messages) == 60
     assert caplog.messages[-1].startswith(r"NATS: a message on a\x1b: the gzip stream is damaged")
     assert caplog.messages[-1].endswith("no more are logged this minute")
     assert [node.name for node in cockpit.store.all_nodes()] == ["n001"]
+
+
+@pytest.mark.parametrize(("failures", "is_stopping", "nodes"), [(3, False, 1), (4, False, 0), (1, True, 0)])
+def test_messages_wait_a_while_for_the_database(cockpit, caplog, monkeypatch, failures, is_stopping, nodes):
+    add, left, stop = cockpit.store.collected.add, iter(range(failures)), threading.Event()
+
+    def failing(bodies):
+        if next(left, None) is not None:
+            raise StoreError("it is restarting")
+        return add(bodies)
+
+    monkeypatch.setattr(cockpit.store.collected, "add", failing)
+    monkeypatch.setattr(deliveries, "RETRY_S", 0)
+    monkeypatch.setattr(deliveries, "MOST_RETRIES", 3)
+    if is_stopping:
+        stop.set()
+    Deliveries(cockpit.site, stop).store([Delivery("a", line("a", 1).encode(), "")])
+    assert len(cockpit.store.all_nodes()) == nodes
+    assert caplog.messages[0] == "NATS: it is restarting; messages wait for it"
+    assert ("are lost" in caplog.text) == (not nodes)

@@ -1,12 +1,16 @@
 import base64
 import gzip
+import time
 
 import httpx2
+import numpy as np
 import pytest
 
 from jobgauge.server.collecting import intake
+from jobgauge.server.nodes.statuses import read_statuses
+from jobgauge.server.receiving import admission
 from jobgauge.store.database import StoreError
-from jobgauge.store.samples import collected
+from jobgauge.store.samples import collected, collected_frames, collected_nodes
 from jobgauge.store.samples.nodes import list_nodes
 from tests.support.adapter import PUBLIC_KEY, Adapter, site_jwt
 from tests.support.collector import event, line, parts, ticks, usual_tick
@@ -18,7 +22,10 @@ def stored(cockpit):
     """The number of samples, by cluster and node."""
     with cockpit.store.database.read() as connection:
         names = sorted({node.name for node in list_nodes(connection)})
-        return {node[:2]: node.samples for node in collected.read_ticks(connection, None, names, (0, 2**50))}
+        return {
+            node[:2]: sum(np.isfinite(sent.values).sum() for sent in node.by_name.values())
+            for node in collected.read_sent(connection, None, names, (0, 2**50))
+        }
 
 
 def test_the_collectors_exchanges_against_a_server_that_is_killed_after_its_last_answer(tmp_path):
@@ -63,20 +70,38 @@ def test_a_tick_may_come_in_pieces_twice_and_out_of_order(cockpit, write):
         write(text)
     assert stored(cockpit) == {("alder", "n001"): 3}
     with cockpit.store.database.read() as connection:
-        (node,) = collected.read_ticks(connection, "alder", ["n001"], (0, (START + 60) * 1000))
-    assert node.ticks[0].values.tolist() == [2, 1]
+        (node,) = collected.read_sent(connection, "alder", ["n001"], (0, (START + 60) * 1000))
+    assert {name: sent.values.tolist() for name, sent in node.by_name.items()} == {"a": [[2]], "b": [[1]]}
 
 
 def test_a_failed_commit_is_not_acknowledged_and_spoils_no_later_one(cockpit, write, monkeypatch):
-    def full(*_):
+    def full(*_, **__):
         raise StoreError("database or disk is full")
 
     with monkeypatch.context() as patch:
-        patch.setattr(collected, "_note_late_samples", full)
-        write(line("a", 1), expected=503)
-    assert stored(cockpit) == {}
+        patch.setattr(collected_frames, "note_arrivals", full)
+        answer = cockpit.ask("POST", "/api/write", line("a", 1).encode())
+    assert (answer.status_code, answer.headers["Retry-After"], stored(cockpit)) == (503, "10", {})
     write(line("a", 1))
     assert stored(cockpit) == {("alder", "n001"): 1}
+
+
+def test_a_busy_server_says_when_to_come_back(cockpit, write, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(admission, "MOST_REQUESTS", 0)
+        answer = cockpit.ask("POST", "/api/write", line("a", 1).encode())
+    assert (answer.status_code, answer.headers["Retry-After"], stored(cockpit)) == (429, "5", {})
+    write(line("a", 1))
+
+
+def test_a_clock_that_was_far_ahead_does_not_hide_fresh_values(cockpit, write):
+    now = int(time.time())
+    write(line("cpu_load", 1, now + 86400))
+    write(line("cpu_load", 2, now))
+    with cockpit.store.database.read() as connection:
+        (status,), _ = read_statuses(connection, "cpu_load")
+    assert (status.value, stored(cockpit)) == (2, {("alder", "n001"): 2})
+    assert status.last_samples["collector"] < now + 3600
 
 
 def test_gzip(cockpit, write, monkeypatch):
@@ -106,7 +131,7 @@ def test_some_bodies_are_refused_by_their_headers(cockpit, header, status, cause
 
 
 def test_past_its_limit_of_series_a_node_keeps_those_it_has(cockpit, write, monkeypatch):
-    monkeypatch.setattr(collected, "MAX_SERIES_PER_NODE", 10)
+    monkeypatch.setattr(collected_nodes, "MAX_SERIES_PER_NODE", 10)
     write(parts("ipc", "hwthread", [1] * 10))
     later = parts("ipc", "hwthread", [1] * 11, at=START + 120) + line("a", 1, host="n002")
     assert write(later, expected=400) == (

@@ -1,16 +1,18 @@
 """Stores what came over NATS. No sender hears an answer, so what is wrong goes into the log."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeVar
 
-from jobgauge.clustercockpit.line_protocol import Event, Messages
+from jobgauge.clustercockpit.line_protocol import Event, LineReader, Messages
 from jobgauge.model.errors import JobgaugeError
 from jobgauge.model.text import printable
 from jobgauge.server import job_events
-from jobgauge.server.collecting.intake import Intake, complaint
+from jobgauge.server.collecting.intake import Clusters, complaint, read_body
 from jobgauge.server.site import Site
 from jobgauge.store.database import StoreError
 from jobgauge.store.reported_runs import NoChangeError
@@ -19,10 +21,12 @@ from jobgauge.store.store import Store
 log = logging.getLogger(__name__)
 
 MOST_COMPLAINTS_A_MINUTE = 60
+RETRY_S, MOST_RETRIES = 1, 300
 _OF_JOBS: dict[str, Callable[[Store, bytes], object]] = {
     "start_job": job_events.start_job,
     "stop_job": job_events.stop_job,
 }
+_Result = TypeVar("_Result")
 
 
 class Delivery(NamedTuple):
@@ -32,8 +36,9 @@ class Delivery(NamedTuple):
 
 
 class Deliveries:
-    def __init__(self, site: Site) -> None:
-        self._store, self._intake = site.store, Intake(site)
+    def __init__(self, site: Site, stop: threading.Event) -> None:
+        self._store, self._stop = site.store, stop
+        self._reader, self._clusters = LineReader(site.collectors.units), Clusters(site)
         self._minute, self._complaints = 0, 0
 
     def store(self, deliveries: Sequence[Delivery]) -> None:
@@ -41,7 +46,9 @@ class Deliveries:
         with_samples: list[tuple[str, Messages]] = []
         for subject, body, cluster in deliveries:
             try:
-                messages = self._intake.read(body, cluster or "")
+                if self._clusters.are_due:
+                    self._patiently(self._clusters.refresh)
+                messages = read_body(self._reader, body, cluster or "", self._clusters)
             except JobgaugeError as error:
                 self._complain(subject, f"{error}; nothing was stored")
                 continue
@@ -52,13 +59,28 @@ class Deliveries:
         if with_samples:
             self._take_samples(with_samples)
 
+    def _patiently(self, use_store: Callable[[], _Result]) -> _Result:
+        """No sender repeats a message, so it outwaits a restart of the database."""
+        for retry in range(MOST_RETRIES):
+            try:
+                return use_store()
+            except StoreError as error:
+                if not retry:
+                    log.error("NATS: %s; messages wait for it", error)
+                if self._stop.wait(RETRY_S):
+                    raise
+        return use_store()
+
     def _take_samples(self, arrived: list[tuple[str, Messages]]) -> None:
+        bodies = [messages.nodes for _, messages in arrived]
         try:
-            results = self._store.collected.add([messages.nodes for _, messages in arrived])
+            results = self._patiently(partial(self._store.collected.add, bodies))
         except StoreError as error:
             self._complain(arrived[0][0], f"{error}; {len(arrived)} messages are lost")
             return
         for (subject, messages), written in zip(arrived, results, strict=True):
+            if written.failure:
+                self._complain(subject, f"{written.failure}; the samples of its nodes are lost")
             if cause := complaint(messages, written):
                 self._complain(subject, cause)
 
@@ -67,7 +89,7 @@ class Deliveries:
             try:
                 # The adapter repeats itself, and may also report over HTTP.
                 with suppress(NoChangeError):
-                    self._take_event(event)
+                    self._patiently(partial(self._take_event, event))
             except JobgaugeError as error:
                 self._complain(subject, f"{event.tags.get('function') or event.name}: {error}")
         if messages.fault:

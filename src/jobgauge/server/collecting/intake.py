@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import time
 import zlib
 
 from jobgauge.clustercockpit.cluster_json import Cluster, parse_cluster
@@ -10,26 +11,43 @@ from jobgauge.clustercockpit.line_protocol import LineReader, Messages
 from jobgauge.model.errors import BadInputError
 from jobgauge.server.site import Site
 from jobgauge.store.cluster_configs import read_cluster_configs
-from jobgauge.store.samples.collected import Written
+from jobgauge.store.samples.collected_frames import Written
 
 MAX_TEXT_BYTES = 64 << 20
+CLUSTERS_KEPT_S = 2
+_SMALL_BYTES = 256 << 10
 _GZIP_START = b"\x1f\x8b"
 
 
-class Intake:
-    def __init__(self, site: Site) -> None:
-        self._site, self._reader = site, LineReader(site.collectors.units)
+class Clusters:
+    """Looks again after a moment, since another process imports them."""
 
-    def read(self, body: bytes, cluster: str) -> Messages:
-        """Raises BadInputError if none of it is to be stored."""
-        text = _unpacked(body) if body.startswith(_GZIP_START) else body
-        if len(text) > MAX_TEXT_BYTES:
-            raise TooLargeError(f"the body holds more than {MAX_TEXT_BYTES} bytes of text")
-        return self._reader.read(text, cluster, known_clusters(self._site))
+    def __init__(self, site: Site) -> None:
+        self._site, self._until = site, 0.0
+        self.known: dict[str, Cluster] = {}
+
+    @property
+    def are_due(self) -> bool:
+        return time.monotonic() >= self._until
+
+    def refresh(self) -> None:
+        self.known = known_clusters(self._site)
+        self._until = time.monotonic() + CLUSTERS_KEPT_S
+
+
+def is_small(body: bytes) -> bool:
+    return len(body) <= _SMALL_BYTES and not body.startswith(_GZIP_START)
+
+
+def read_body(reader: LineReader, body: bytes, cluster: str, clusters: Clusters) -> Messages:
+    """Raises BadInputError if none of it is to be stored."""
+    text = _unpacked(body) if body.startswith(_GZIP_START) else body
+    if len(text) > MAX_TEXT_BYTES:
+        raise TooLargeError(f"the body holds more than {MAX_TEXT_BYTES} bytes of text")
+    return reader.read(text, cluster, clusters.known)
 
 
 def known_clusters(site: Site) -> dict[str, Cluster]:
-    """Read each time, since another process imports them."""
     with site.store.database.read() as connection:
         return {name: parse_cluster(text.encode()) for name, text in read_cluster_configs(connection).items()}
 

@@ -16,7 +16,8 @@ from jobgauge.server.callers import NodeReader
 from jobgauge.server.cockpit.exchange import Body, answer
 from jobgauge.server.collecting.intake import known_clusters
 from jobgauge.server.collecting.node_history import NodeHistory
-from jobgauge.server.site import Site, ThisSite
+from jobgauge.server.site import Site
+from jobgauge.server.this_site import ThisSite
 
 router = APIRouter(prefix="/api", include_in_schema=False)
 

@@ -10,7 +10,7 @@ from jobgauge.clustercockpit.sent_series import Units
 from jobgauge.model.catalogue import SCOPES, metric_named
 from jobgauge.series.attribution import one_source_each
 from jobgauge.series.block import JobSeries
-from jobgauge.series.collected import Sent, SentSeries, sent_by_name
+from jobgauge.series.collected import Sent, SentSeries
 from jobgauge.series.views import over_devices, view_at
 from jobgauge.store.samples import collected
 from jobgauge.store.samples.reading import read_series
@@ -22,8 +22,8 @@ class NodeHistory:
     ) -> None:
         self._connection, self._cluster, self._node = connection, cluster, node
         self._span_ms, self._units = span_ms, units
-        self._ticks = list(collected.read_ticks(connection, cluster, [node], span_ms))
-        self._sent = {name: sent for one in self._ticks for name, sent in sent_by_name(one).items()}
+        self._found = list(collected.read_sent(connection, cluster, [node], span_ms))
+        self._sent = {name: sent for one in self._found for name, sent in one.by_name.items()}
 
     def of(self, name: str, scope: str | None = None) -> Sent | None:
         """As a collector sent it. Else from what the agent measured, or a collector under another name."""
@@ -41,7 +41,7 @@ class NodeHistory:
     @cached_property
     def _series(self) -> JobSeries:
         of_agent = read_series(self._connection, self._cluster, [self._node], self._span_ms, job=None)
-        return one_source_each(of_agent, collected.node_series(self._ticks))
+        return one_source_each(of_agent, collected.node_series(self._found))
 
 
 def _is_meant(device: str, asked: str) -> bool:

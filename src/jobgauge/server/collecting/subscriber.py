@@ -23,12 +23,12 @@ _PING_S = 20  # a broker that has vanished without a word is given up after thre
 
 def listen(site: Site, settings: NatsSettings, stop: threading.Event) -> None:
     logging.getLogger("nats").setLevel(logging.CRITICAL)  # it would repeat each failure with a traceback
-    asyncio.run(_Subscriber(site, settings).run(stop))
+    asyncio.run(_Subscriber(Deliveries(site, stop), settings).run(stop))
 
 
 class _Subscriber:
-    def __init__(self, site: Site, settings: NatsSettings) -> None:
-        self._settings, self._deliveries, self._client = settings, Deliveries(site), Client()
+    def __init__(self, deliveries: Deliveries, settings: NatsSettings) -> None:
+        self._settings, self._deliveries, self._client = settings, deliveries, Client()
         # One queue for all subjects. While it is full, messages wait in the client, which has its own limit.
         self._queue: asyncio.Queue[Delivery] = asyncio.Queue(_MOST_PER_COMMIT)
         self._said: set[str] = set()
