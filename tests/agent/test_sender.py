@@ -2,6 +2,8 @@ import http.client
 import logging
 import socket
 import threading
+import time
+from contextlib import closing
 
 import pytest
 
@@ -9,7 +11,7 @@ from jobgauge.agent.sampler import Sampler
 from jobgauge.agent.sender import Sender
 from jobgauge.agent.spool import Spool
 from jobgauge.agent.uplink import Uplink
-from jobgauge.model.batch import Batch
+from jobgauge.model.batch import Batch, Gap
 from jobgauge.model.frames import Sample, SeriesKey
 
 
@@ -70,6 +72,7 @@ def test_a_server_that_has_lost_a_layout_gets_it_again_at_once(spool, server, se
         (b"HTTP/1.0 400 Bad Request\r\n\r\n", "400"),
         (b"HTTP/1.0 401 Unauthorized\r\n\r\nthe token is unknown", "401 the token is unknown"),
         (b"HTTP/1.0 409 Conflict\r\n\r\n", "409"),
+        (b"HTTP/1.0 415 Unsupported\r\n\r\nneeds a newer server", "415 needs a newer server"),
         (b"HTTP/1.0 503 Busy\r\n\r\n\x1b[2J\xff\n", r"503 \x1b[2J"),
         (b"SSH-2.0-OpenSSH\r\n", "not HTTP"),
         (b"", "without response"),
@@ -108,17 +111,61 @@ def test_a_server_that_is_down_keeps_the_frames(node, spool, caplog):
     assert "refused" in caplog.text
 
 
-def test_it_tries_again_less_and_less_often_and_once_more_when_stopped(spool, server, sender):
+def pauses_of(sender, interval_s, count):
     pauses = []
 
     class Stop(threading.Event):
         def wait(self, timeout):
             pauses.append(timeout)
-            return len(pauses) == 7
+            return len(pauses) == count
 
+    sender.run(interval_s, Stop())
+    return pauses
+
+
+@pytest.mark.parametrize("status", [429, 503])
+@pytest.mark.parametrize(
+    ("retry_after", "least_s", "most_s"),
+    [("40", 40, 80), ("9" * 50, 600, 1200), ("-1", 0.5, 4), ("Fri, 01 Jan 2027 00:00:00 GMT", 0.5, 4)],
+)
+def test_it_waits_as_long_as_asked_and_then_a_random_while(
+    spool, server, sender, status, retry_after, least_s, most_s
+):
+    frames = add(spool, 1)
+    server.script += [f"HTTP/1.0 {status} Busy\r\nRetry-After: {retry_after}\r\n\r\n".encode()] * 6
+    _, *after_refusals, after_success = pauses_of(sender, 1, 8)
+    assert server.frames == frames
+    assert len({pause for pause in after_refusals if least_s <= pause <= most_s}) == 6
+    assert after_success <= 1
+
+
+@pytest.mark.parametrize(("status", "layouts"), [(429, [1, 0, 0]), (503, [1, 0, 1])])
+def test_a_busy_server_is_spared_the_layouts_that_it_has(spool, server, sender, status, layouts):
+    add(spool, 1)
+    sender.drain()
+    add(spool, 2)
+    server.script.append(f"HTTP/1.0 {status} Busy\r\n\r\n".encode())
+    assert [sender.drain(), sender.drain()] == [False, True]
+    assert layouts_sent(server) == layouts
+
+
+def test_a_gap_is_sent_until_it_is_acknowledged_and_each_batch_tells_the_time(node, server, tmp_path):
+    with closing(Spool(tmp_path / "small", 2 * 4096)) as spool:
+        sender = Sender(spool, Uplink(server.url, "secret"), Sampler("node1", node.root), None)
+        server.script.append(b"")
+        before_ms = int(time.time() * 1000)
+        for seconds in ((1, 2, 3), (), (4,)):
+            add(spool, *seconds)
+            sender.drain()
+    gap = Gap(1000, 2000, 2, "the spool was full")
+    assert [batch.gaps for _, _, batch in server.requests] == [(gap,), (gap,), ()]
+    assert all(before_ms <= batch.sent_ms <= time.time() * 1000 for _, _, batch in server.requests)
+
+
+def test_it_tries_again_less_and_less_often_and_once_more_when_stopped(spool, server, sender):
     frames = add(spool, 1)
     server.script += [b""] * 6
-    sender.run(30, Stop())
+    pauses = pauses_of(sender, 30, 7)
     assert server.frames == frames
     assert max(pauses[:2]) <= 30
     assert all(60 <= pause <= 120 for pause in pauses[4:])

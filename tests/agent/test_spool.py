@@ -2,15 +2,18 @@ import errno
 import os
 import struct
 import zlib
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
-from jobgauge.agent.spool import Spool
+from jobgauge.agent.spool import MAX_BYTES_IN_MEMORY, Spool
+from jobgauge.model.batch import Gap
 from jobgauge.model.errors import JobgaugeError
-from jobgauge.model.frames import Sample, SeriesKey
+from jobgauge.model.frames import Frame, Layout, Sample, SeriesKey
 
 BLOCK, PLENTY = 4096, 1 << 20
+FULL = "the spool was full"
 
 
 def packed(second, job=7):
@@ -84,7 +87,74 @@ def test_a_full_spool_drops_its_oldest_frames_with_their_layouts_and_warns_once(
         spool.add(*packed(second, job=second))
     assert seconds(spool) == [8, 9, 10]
     assert len(list(folder.glob("*.*"))) == 6
-    assert caplog.messages == ["the spool is full, so its oldest frames are dropped"]
+    assert [message.partition(" on, ")[2] for message in caplog.messages] == ["as the spool was full"]
+
+
+def test_a_gap_outlives_a_restart_and_goes_only_once_all_of_it_is_acknowledged(start, folder, caplog):
+    spool = start(2 * BLOCK)
+    for second in (1, 2, 3):
+        spool.add(*packed(second))
+    spool = start(2 * BLOCK)
+    told = spool.gaps()
+    spool.add(*packed(4))
+    spool.remove([], told)
+    assert (told, spool.gaps()) == ((Gap(1000, 2000, 2, FULL),), (Gap(1000, 3000, 3, FULL),))
+    assert (folder / "gaps").read_bytes()[8:] == b'[[1000, 3000, 3, "the spool was full"]]'
+    spool.remove([], spool.gaps())
+    assert caplog.messages[-1].endswith("are lost, 3 in all, as the spool was full")
+    assert spool.gaps() == start().gaps() == ()
+
+
+@pytest.mark.parametrize(("acknowledged", "gaps"), [(True, ()), (False, (Gap(1000, 1000, 1, FULL),))])
+def test_a_frame_on_its_way_is_no_gap_unless_it_fails_to_arrive(start, acknowledged, gaps):
+    spool = start(2 * BLOCK)
+    spool.add(*packed(1))
+    with spool.sending():
+        on_its_way, _ = spool.oldest(PLENTY)
+        spool.add(*packed(2))
+        spool.remove(on_its_way if acknowledged else [])
+    assert (seconds(spool), spool.gaps()) == ([2], gaps)
+
+
+@contextmanager
+def no_room(folder):
+    """Each file is first written under this name."""
+    (folder / "partial").symlink_to("/dev/full")
+    yield
+    (folder / "partial").unlink()
+
+
+def test_on_a_full_disk_the_latest_frames_wait_in_memory_and_are_written_later(start, folder, caplog):
+    start().add(*packed(1))
+    layout = Layout.of(SeriesKey("cpu_used", "hwthread", str(thread)) for thread in range(1000))
+    with no_room(folder):
+        spool = start()
+        for second in range(2, 202):
+            spool.add(layout, Frame(1000 * second, layout.id, bytes(4000)))
+        on_disk, *in_memory = seconds(spool)
+    first = 202 - (MAX_BYTES_IN_MEMORY - len(layout.as_json())) // 4000
+    assert (on_disk, in_memory) == (1, list(range(first, 202)))
+    assert [record.levelname for record in caplog.records] == ["WARNING"] * 2
+    assert "No space left on device" in caplog.messages[0]
+    spool.add(*packed(202))
+    spool = start()
+    assert seconds(spool) == [1, *range(first, 203)]
+    assert spool.gaps() == (Gap(2000, 1000 * (first - 1), first - 2, "the spool could not be written"),)
+
+
+@pytest.mark.parametrize("format_file", [b"JGS2" + bytes(4), b""], ids=["whole", "emptied by a crash"])
+def test_a_spool_of_a_newer_format_is_refused_and_left_as_it_is(folder, format_file):
+    files = {
+        "format": format_file,
+        f"{1000:014d}-{'a' * 32}.frame": b"JGS2 anything",
+        f"{'b' * 32}.layout": b"",
+    }
+    folder.mkdir(0o700)
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+    with pytest.raises(JobgaugeError, match="has the format JGS2, which needs a newer agent"):
+        Spool(folder)
+    assert {file.name: file.read_bytes() for file in folder.iterdir()} == files
 
 
 def test_the_bound_counts_what_an_earlier_agent_left(start):
@@ -92,15 +162,6 @@ def test_the_bound_counts_what_an_earlier_agent_left(start):
         spool = start(4 * BLOCK)
         spool.add(*packed(second))
     assert seconds(spool) == [3, 4, 5]
-
-
-def test_a_frame_that_was_dropped_while_being_sent_can_still_be_acknowledged(start):
-    spool = start(2 * BLOCK)
-    spool.add(*packed(1))
-    in_flight, _ = spool.oldest(PLENTY)
-    spool.add(*packed(2))
-    spool.remove(in_flight)
-    assert seconds(spool) == [2]
 
 
 @pytest.mark.parametrize(
@@ -119,6 +180,7 @@ def test_a_damaged_file_costs_only_its_own_frames(start, folder, caplog, kind, d
     damage(*folder.glob(f"*{packed(2)[0].id}.{kind}"))
     assert (seconds(spool), len(spool)) == ([1], 1)
     assert "dropping the damaged spool file" in caplog.text
+    assert spool.gaps() == (Gap(2000, 2000, 1, "files of the spool were damaged"),)
     spool.add(*packed(3))
     assert seconds(spool) == [1, 3]
 

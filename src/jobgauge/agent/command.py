@@ -81,10 +81,7 @@ def _run(sampler: Sampler, options: argparse.Namespace) -> None:
     log.info("sampling %s every %g s for %s", sampler.node, options.interval, options.server)
     logged: set[str] = set()
     for sample in take_samples(sampler, options.interval, stop_sampling):
-        try:
-            spool.add(*sample.pack())
-        except OSError as error:
-            log.warning("a sample is lost, because the spool cannot be written: %s", error.strerror)
+        spool.add(*sample.pack())
         del sample  # so that two are not in memory at once
         _log_new_problems(sampler, logged)
     stop_sending.set()

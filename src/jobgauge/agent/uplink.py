@@ -24,6 +24,7 @@ class Answer(NamedTuple):
     status: int
     text: str  # its start
     date: str
+    retry_after_s: int  # or 0
 
 
 class Uplink:
@@ -49,9 +50,9 @@ class Uplink:
         self._path = url.path.rstrip("/")
         self._headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/octet-stream"}
 
-    def post(self, batch: Batch) -> tuple[int, str]:
-        """The status and the start of the answer. Raises OSError where there is none."""
-        return self._ask("POST", SAMPLES_PATH, encode_batch(batch), self._headers)[:2]
+    def post(self, batch: Batch) -> Answer:
+        """Raises OSError where there is none."""
+        return self._ask("POST", SAMPLES_PATH, encode_batch(batch), self._headers)
 
     def health(self) -> Answer:
         return self._ask("GET", "/healthz", None, {})
@@ -74,10 +75,13 @@ class Uplink:
                 raise
             except http.client.HTTPException as error:
                 raise OSError(f"the answer is not HTTP: {error!r}") from error
-            if response.status == http.client.NO_CONTENT:
+            is_busy = response.status == http.client.TOO_MANY_REQUESTS and response.isclosed()
+            if is_busy or response.status == http.client.NO_CONTENT:
                 response.close()
                 unless_reusable.pop_all()
-            return Answer(response.status, text, response.getheader("Date", ""))
+            wait = response.getheader("Retry-After", "").strip()
+            wait_s = int(wait[:9]) if wait.isdecimal() else 0
+            return Answer(response.status, text, response.getheader("Date", ""), wait_s)
 
     def close(self) -> None:
         self._connection.close()

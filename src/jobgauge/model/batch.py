@@ -89,7 +89,7 @@ def decode_batch(body: bytes, read_header: Callable[[bytes], Any] | None = None)
             cluster,
             () if read_header else tuple(map(Layout.from_json, layouts)),
             _topology(header["topology"]),
-            () if gaps is None else _gaps(gaps),
+            () if gaps is None else gaps_from(gaps),
             sent_ms,
             unchecked_layouts=tuple(map(bytes, layouts)) if read_header else (),
         )
@@ -125,14 +125,14 @@ def _topology(rows: Any) -> Topology | None:
     return Topology(threads)
 
 
-def _gaps(rows: Any) -> tuple[Gap, ...]:
+def gaps_from(rows: Any) -> tuple[Gap, ...]:
     gaps = tuple(map(Gap._make, rows))
-    if len(gaps) > MAX_GAPS_PER_BATCH or not all(map(is_gap, gaps)):
+    if len(gaps) > MAX_GAPS_PER_BATCH or not all(map(_is_gap, gaps)):
         raise ValueError(f"gaps holds up to {MAX_GAPS_PER_BATCH} of [first time, last time, frames, cause]")
     return gaps
 
 
-def is_gap(gap: Gap) -> bool:
+def _is_gap(gap: Gap) -> bool:
     return all(map(_is_time, gap[:3])) and gap.from_ms <= gap.until_ms and is_name(gap.cause)
 
 

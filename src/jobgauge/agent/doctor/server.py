@@ -11,7 +11,7 @@ from http import HTTPStatus
 from urllib.parse import urlsplit
 
 from jobgauge.agent.doctor.check import Check
-from jobgauge.agent.uplink import Uplink
+from jobgauge.agent.uplink import Answer, Uplink
 from jobgauge.model.batch import Batch
 
 _TIMEOUT_S = 5
@@ -68,10 +68,10 @@ def check_server(server: str | None, token: str, node: str, cluster: str | None)
     yield _clock(health.date, asked_at, answered_at)
 
 
-def _token(verdict: tuple[int, str] | None, node: str) -> Check:
+def _token(verdict: Answer | None, node: str) -> Check:
     if verdict is None:
         return Check("token", "failed", "none is given", _NEW_TOKEN)
-    status, text = verdict
+    status, text = verdict[:2]
     if status == HTTPStatus.NO_CONTENT:
         return Check("token", "ok", f"may write the samples of {node}")
     if status == HTTPStatus.UNAUTHORIZED:
@@ -81,6 +81,10 @@ def _token(verdict: tuple[int, str] | None, node: str) -> Check:
     if status == HTTPStatus.FORBIDDEN:
         return Check(
             "token", "failed", f"it is bound to other nodes than {node}, or to another cluster", _NEW_TOKEN
+        )
+    if verdict.retry_after_s:
+        return Check(
+            "token", "limited", f"not checked: the server answered {status} {text}", "Try again later."
         )
     return Check(
         "token", "failed", f"the server answered {status} {text}", "Let the proxy pass POST requests on."
