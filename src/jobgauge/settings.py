@@ -15,6 +15,7 @@ from jobgauge.identity.settings import LdapSettings, MungeSettings, OidcSettings
 from jobgauge.model.errors import BadInputError
 from jobgauge.notify.settings import NotifySettings
 from jobgauge.prometheus.settings import PrometheusSettings
+from jobgauge.store.retention.settings import RetentionSettings
 
 _SITE_FILE = Path("/etc/jobgauge/config.toml")
 _TABLES = {
@@ -26,6 +27,7 @@ _TABLES = {
     "oidc": OidcSettings,
     "proxy": ProxySettings,
     "munge": MungeSettings,
+    "retention": RetentionSettings,
 }
 
 
@@ -53,6 +55,7 @@ class Settings(Limits):
     oidc: OidcSettings = field(default_factory=OidcSettings)
     proxy: ProxySettings = field(default_factory=ProxySettings)
     munge: MungeSettings = field(default_factory=MungeSettings)
+    retention: RetentionSettings = field(default_factory=RetentionSettings)
 
     def __post_init__(self) -> None:
         super().__post_init__()

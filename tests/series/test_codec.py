@@ -49,5 +49,5 @@ def test_a_large_metric_is_read_without_the_others():
 def test_any_flipped_bit_is_noticed():
     data = encode([piece_of("ipc", np.ones((2, 3), np.float32))])
     for place in range(len(data)):
-        with pytest.raises(DamagedError, match="newer jobgauge" if place == 0 else "damaged"):
+        with pytest.raises(DamagedError, match="damaged"):
             decode(data[:place] + bytes([data[place] ^ 2]) + data[place + 1 :])

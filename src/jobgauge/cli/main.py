@@ -11,6 +11,8 @@ from jobgauge import __version__
 from jobgauge.agent.log import write_line
 from jobgauge.cli import (
     backup,
+    check,
+    compact,
     compare,
     doctor,
     export,
@@ -42,8 +44,10 @@ app.command("import")(import_.import_files)
 app.command("export")(export.export)
 app.command("shard")(shard.shard)
 app.command("validate")(validate.validate)
+app.command("compact")(compact.compact)
 app.command("backup")(backup.backup)
 app.command("restore")(backup.restore)
+app.command("check")(check.check)
 app.command("move")(move.move)
 app.command("doctor", add_help_option=False, context_settings=doctor.TAKES_ANY_OPTION)(doctor.doctor)
 app.add_typer(token.app, name="token")

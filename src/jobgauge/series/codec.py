@@ -1,4 +1,4 @@
-"""Pieces as compressed bytes, for nodes' chunks and jobs' archives. docs/formats.md describes them."""
+"""Pieces as compressed bytes, for nodes' chunks and jobs' archives. docs/storage.md describes them."""
 
 import struct
 import zlib
@@ -20,13 +20,16 @@ from jobgauge.series.residuals import Factors, Lengths, Residuals, from_residual
 SHARED_PART = 0  # of the metrics that have too few values for a part of their own
 _LEAST_VALUES_OF_A_PART = 4000
 _VERSION = 1
-_START = struct.Struct("<BI")  # the version, and the CRC-32 of the rest
+_START = struct.Struct("<BI")  # the version, and the CRC-32 of the rest, which starts from the version
 _MOST_DECIMALS = 9
 _LEVEL = 4  # pcodec's default takes up to twice the time, to save 2 %
 
 
 class DamagedError(JobgaugeError):
     """Stored bytes are not what was written, or are of a newer format."""
+
+    def of(self, what: str) -> "DamagedError":
+        return DamagedError(f"cannot read {what}: {self}. `jobgauge check` lists all such faults")
 
 
 class _Contents(NamedTuple):
@@ -46,7 +49,13 @@ def part_of(metric: str) -> int:
     return zlib.crc32(metric.encode()) >> 2 | 1
 
 
-def encode_parts(pieces: Iterable[Piece], quickly: bool = False) -> dict[int, bytes]:
+def usual_decimals(piece: Piece) -> int:
+    return min(metric_named(piece.label[0]).decimals, _MOST_DECIMALS)
+
+
+def encode_parts(
+    pieces: Iterable[Piece], quickly: bool = False, decimals_of: Callable[[Piece], int] = usual_decimals
+) -> dict[int, bytes]:
     """In groups of metrics, so that one metric can be read without the others."""
     groups: dict[int, list[Piece]] = defaultdict(list)
     for piece in pieces:
@@ -54,7 +63,7 @@ def encode_parts(pieces: Iterable[Piece], quickly: bool = False) -> dict[int, by
     for part, group in list(groups.items()):
         if sum(piece.values.size for piece in group) < _LEAST_VALUES_OF_A_PART:
             groups[SHARED_PART] += groups.pop(part)
-    return {part: encode(group, quickly) for part, group in groups.items()}
+    return {part: encode(group, quickly, decimals_of) for part, group in groups.items()}
 
 
 def parts_with(metrics: Collection[str], present: Collection[int]) -> Collection[int]:
@@ -63,7 +72,9 @@ def parts_with(metrics: Collection[str], present: Collection[int]) -> Collection
     return {part if part in present else SHARED_PART for part in own} & {*present} if own else present
 
 
-def encode(pieces: Sequence[Piece], quickly: bool = False) -> bytes:
+def encode(
+    pieces: Sequence[Piece], quickly: bool = False, decimals_of: Callable[[Piece], int] = usual_decimals
+) -> bytes:
     """Known values come back bit for bit. `quickly` seeks no pattern in those with too many decimals."""
     ids: dict[tuple[str | int, ...], int] = {}
     times: dict[bytes, int] = {}
@@ -72,7 +83,7 @@ def encode(pieces: Sequence[Piece], quickly: bool = False) -> bytes:
             piece.label,
             ids.setdefault(piece.ids, len(ids)),
             times.setdefault(piece.times_ms.tobytes(), len(times)),
-            min(metric_named(piece.label[0]).decimals, _MOST_DECIMALS),
+            decimals_of(piece),
         )
         for piece in pieces
     ]
@@ -115,15 +126,15 @@ def sizes_of(data: bytes) -> list[tuple[Label, int]]:
 
 def sealed(body: bytes) -> bytes:
     """With a checksum, since a flipped bit would decompress to other numbers."""
-    return _START.pack(_VERSION, zlib.crc32(body)) + body
+    return _START.pack(_VERSION, zlib.crc32(body, _VERSION)) + body
 
 
 def unsealed(data: bytes) -> memoryview:
     body = memoryview(data)[_START.size :]
-    if len(data) < _START.size or _START.unpack_from(data)[1] != zlib.crc32(body):
-        raise DamagedError("stored samples are damaged: their checksum is wrong")
+    if len(data) < _START.size or _START.unpack_from(data)[1] != zlib.crc32(body, data[0]):
+        raise DamagedError("the stored bytes are damaged: their checksum is wrong")
     if data[0] != _VERSION:
-        raise DamagedError(f"samples were stored in format {data[0]} by a newer jobgauge: upgrade this one")
+        raise DamagedError(f"a newer jobgauge stored this in format {data[0]}: upgrade this one")
     return body
 
 

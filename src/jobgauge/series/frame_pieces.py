@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from jobgauge.model.frames import VALUE_SIZE
+from jobgauge.series.codec import DamagedError
 from jobgauge.series.pieces import Label, Piece
 
 
@@ -31,6 +33,8 @@ class GroupedLayout(NamedTuple):
         groups, columns = self._only(metrics) if metrics else self
         if not groups:
             return []
+        if set(map(len, values)) != {VALUE_SIZE * len(self.columns)}:
+            raise DamagedError("a frame is damaged, as it has not one value for each series")
         table = np.frombuffer(b"".join(values), "<f4").reshape(len(times_ms), len(self.columns)).T[columns]
         pieces, times, end = [], np.array(times_ms, np.int64), 0
         for label, ids in groups:

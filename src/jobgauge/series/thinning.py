@@ -6,6 +6,7 @@ import numpy as np
 
 from jobgauge.model.catalogue import NO_METRICS, metric_named
 from jobgauge.series.block import Values
+from jobgauge.series.codec import usual_decimals
 from jobgauge.series.pieces import Label, Piece
 
 STEP_MS = 300_000
@@ -17,7 +18,11 @@ def keeps_highest(label: Label) -> bool:
     return metric.unit == "B" or metric.cumulative or label[0] in NO_METRICS
 
 
-def thinned(pieces: Sequence[Piece], is_highest: Callable[[Label], bool] = keeps_highest) -> list[Piece]:
+def thinned(
+    pieces: Sequence[Piece],
+    is_highest: Callable[[Label], bool] = keeps_highest,
+    decimals_of: Callable[[Piece], int] = usual_decimals,
+) -> list[Piece]:
     """Of one node. A step has the time of its last sample of any series, so that its series still add up."""
     times = np.unique(np.concatenate([piece.times_ms for piece in pieces]))
     ends = times[np.diff(times // STEP_MS, append=-1) != 0]
@@ -33,7 +38,7 @@ def thinned(pieces: Sequence[Piece], is_highest: Callable[[Label], bool] = keeps
                 means = np.add.reduceat(known, starts, 1, np.float64) / np.add.reduceat(
                     is_known, starts, 1, int
                 )
-            decimals = metric_named(piece.label[0]).decimals
+            decimals = decimals_of(piece)
             # A mean is no more precise than its samples, and more digits would cost disk.
             values = _rounded(means, decimals) if (_rounded(known, decimals) == known).all() else means
         found.append(Piece(piece.label, piece.ids, ends[steps], values.astype(np.float32)))

@@ -5,10 +5,18 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, delete, insert, select, union
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, union
 
 from jobgauge.series.block import Block, BlockKey, JobSeries, Span
-from jobgauge.series.codec import SHARED_PART, decode, encode_parts, part_of, parts_with, sizes_of
+from jobgauge.series.codec import (
+    SHARED_PART,
+    DamagedError,
+    decode,
+    encode_parts,
+    part_of,
+    parts_with,
+    sizes_of,
+)
 from jobgauge.series.pieces import Piece
 from jobgauge.store.database import Database
 from jobgauge.store.samples.reading import topology_in
@@ -57,7 +65,9 @@ def unpacked(
             for piece in decode(parts[part], lambda label: not metrics or label[0] in metrics):
                 *key, source = piece.label
                 block = Block(BlockKey(node, *key), *piece[1:])
-                blocks.append(block.during(span_ms) if span_ms else block)
+                if span_ms and not span_ms[0] <= block.times_ms[0] <= block.times_ms[-1] <= span_ms[1]:
+                    block = block.during(span_ms)
+                blocks.append(block)
                 if source:
                     sources[node, block.key.metric] = source
     filled = sorted((block for block in blocks if len(block.times_ms)), key=lambda block: block.key)
@@ -117,12 +127,26 @@ def read_archive(
     which = {"run_id": run_id} if node is None else {"run_id": run_id, "node": node}
     stored = archived_blocks.c
     query = select(stored.node, stored.part, stored.data).filter_by(**which)
-    query = query.where(stored.part.in_([SHARED_PART, *map(part_of, metrics)])) if metrics else query
-    series = unpacked(connection.execute(query), metrics, span_ms)
+    try:
+        series = unpacked(connection.execute(query.where(*_holding(metrics))), metrics, span_ms)
+    except DamagedError as error:
+        raise error.of(f"the series of run {run_id}") from error
     topologies = connection.execute(select(archived_topologies).filter_by(**which))
     return JobSeries(
         series.blocks, {row.node: topology_in(row.topology) for row in topologies}, series.sources
     )
+
+
+def _holding(metrics: Collection[str]) -> list[ColumnElement[bool]]:
+    """A node's shared part is large, and is read only if some of the metrics have no part of their own."""
+    if not (own := list({part_of(metric) for metric in metrics})):
+        return []
+    stored, other = archived_blocks.c, archived_blocks.alias().c
+    present = select(func.count()).where(
+        other.run_id == stored.run_id, other.node == stored.node, other.part.in_(own)
+    )
+    is_wanted = (stored.part != SHARED_PART) | (present.scalar_subquery() < len(own))
+    return [stored.part.in_([SHARED_PART, *own]), is_wanted]
 
 
 def archived_metrics(connection: Connection, run_id: int) -> Iterator[tuple[str, str]]:

@@ -4,6 +4,7 @@ import fcntl
 import os
 import re
 import shutil
+import time
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from pathlib import Path
 from sqlite3 import Connection as SqliteConnection
 
 from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy.exc import OperationalError
 
 from jobgauge.store.errors import InUseError, StoreError
 
@@ -20,7 +22,6 @@ _NETWORK_FILE_SYSTEMS = re.compile(
 )
 _BUSY_TIMEOUT_S = 30
 _PRAGMAS = (
-    "journal_mode=WAL",
     f"journal_size_limit={64 << 20}",
     "synchronous=FULL",  # an agent forgets a sample once the server has answered
     "foreign_keys=ON",
@@ -46,6 +47,23 @@ class Sqlite:
             max_overflow=-1,
         )
         event.listen(self.engine, "connect", _configure)
+
+    def prepare(self, connection: Connection) -> None:
+        """What the file itself remembers."""
+        # Only a new file can be made to shrink later. On any other, the pragma would wait for the write lock.
+        if connection.exec_driver_sql("PRAGMA page_count").scalar() == 0:
+            # Not INCREMENTAL, which searches all free pages for each one that it gives back.
+            connection.exec_driver_sql("PRAGMA auto_vacuum=FULL")
+        # Of two processes that change the mode at once, SQLite fails one without a wait.
+        deadline = time.monotonic() + _BUSY_TIMEOUT_S
+        while True:
+            try:
+                connection.exec_driver_sql("PRAGMA journal_mode=WAL").scalar()
+                return
+            except OperationalError as error:
+                if "locked" not in str(error.orig) or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
 
     def begin_read(self, connection: Connection) -> None:
         connection.exec_driver_sql("BEGIN")
@@ -142,8 +160,5 @@ def prepare_folder(folder: Path) -> None:
 
 
 def _configure(connection: SqliteConnection, _record: object) -> None:
-    # Only a new file can be made to shrink later. On any other, the pragma would wait for the write lock.
-    if connection.execute("PRAGMA page_count").fetchone() == (0,):
-        connection.execute("PRAGMA auto_vacuum=INCREMENTAL")
     for pragma in _PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")

@@ -1,7 +1,7 @@
 """One job's report, and the catalogue of its metrics."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from fastapi import APIRouter, HTTPException, Response
@@ -18,6 +18,7 @@ from jobgauge.server.runs.run_figures import RunFigures
 from jobgauge.server.runs.waiting_tasks import stored_id
 from jobgauge.server.site import Site
 from jobgauge.server.this_site import ThisSite
+from jobgauge.store.retention.job_series import final_among
 
 router = APIRouter()
 
@@ -57,5 +58,11 @@ def _reports(site: Site, runs: list[Run], scope: str | None) -> Iterator[Report]
         if figures.behind_since is None:
             yield figures.report
             return
+    with site.store.database.read() as connection:
+        final = final_among(connection, [run.run_id or 0 for run in runs])
     for run, series in zip(runs, site.store.series_of_each(runs), strict=True):
-        yield analyse(run, series, site.limits, scope)
+        report = analyse(run, series, site.limits, scope)
+        if run.run_id in final:  # what is left of its series gives only the figures of each part
+            parts = {"scope": scope, "metrics": report.metrics, "filesystems": report.filesystems}
+            report = replace(RunFigures(site, run).report, **(parts if scope and series.blocks else {}))
+        yield report

@@ -10,6 +10,7 @@ from fastapi.responses import JSONResponse, RedirectResponse
 from starlette.exceptions import HTTPException
 
 from jobgauge.model.errors import BadInputError
+from jobgauge.series.codec import DamagedError
 from jobgauge.server.exposition import METRICS_PATH
 from jobgauge.server.transport.prefix import path_of
 from jobgauge.server.views import page, root_of
@@ -17,7 +18,7 @@ from jobgauge.store.errors import ShardError, StoreError
 
 log = logging.getLogger(__name__)
 
-FAILURES = (HTTPException, RequestValidationError, BadInputError, StoreError)
+FAILURES = (HTTPException, RequestValidationError, BadInputError, StoreError, DamagedError)
 _RETRY_AFTER_S = 10
 
 
@@ -53,4 +54,7 @@ def _as_http(error: Exception) -> HTTPException:
         if isinstance(error, ShardError):
             cause = f"these samples lie on {error.shard}, which is down"
         return HTTPException(503, cause, {"Retry-After": str(_RETRY_AFTER_S)})
+    if isinstance(error, DamagedError):
+        log.error("%s", error)
+        return HTTPException(500, str(error))
     return HTTPException(400, str(error))

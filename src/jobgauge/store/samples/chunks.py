@@ -6,12 +6,13 @@ millisecond. Its `part` names a group of metrics, and is negative where the samp
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeAlias
 
 from sqlalchemy import Connection, Row, Table, select
 
 from jobgauge.series.block import Span
-from jobgauge.series.codec import SHARED_PART, decode, part_of, parts_with
+from jobgauge.series.codec import SHARED_PART, DamagedError, decode, part_of, parts_with, usual_decimals
 from jobgauge.series.pieces import Label, Piece, during, merged
 from jobgauge.store.in_parts import in_parts
 from jobgauge.store.shards.placement import reaching
@@ -25,18 +26,21 @@ RawRow: TypeAlias = Row[*tuple[Any, ...]]
 class Source(NamedTuple):
     """One kind of sender: its tables, and what its raw rows mean."""
 
+    senders: str  # as progress names them
     nodes: Table
     frames: Table
     chunks: Table
-    # Takes whole raw rows of one node in ascending time, and metrics or none for all. Gives each value of
-    # their `data` once, those that stand first. It leaves out a row that names what the snapshot lacks.
+    # Takes whole raw rows of one node in ascending time, and metrics or none for all. Gives the values
+    # that stand first. It leaves out those that name what the snapshot lacks.
     pieces_of: Callable[[Connection, Sequence[RawRow], Collection[str]], list[Piece]]
+    are_whole: Callable[[Sequence[RawRow], Sequence[Piece]], bool]  # nothing of the rows was left out
     keeps_highest: Callable[[Label], bool]  # when it is thinned; else the mean
-    later_stands: bool = False  # of two values for one series and time; else the earlier
+    # Of two values for one series and time, the earlier stands, unless this takes it out.
+    without_replaced: Callable[[Sequence[list[Piece]]], list[list[Piece]]] = list
+    decimals_of: Callable[[Piece], int] = usual_decimals
 
     def merged(self, oldest_first: Sequence[list[Piece]]) -> list[Piece]:
-        ordered = reversed(oldest_first) if self.later_stands else oldest_first
-        return merged(piece for pieces in ordered for piece in pieces)
+        return merged(piece for pieces in self.without_replaced(oldest_first) for piece in pieces)
 
 
 def period_of(time_ms: int) -> int:
@@ -65,17 +69,26 @@ def read_pieces(
             raw = _raw_rows(connection, source.frames, some, span_ms)
             stored = _chunk_rows(connection, source.chunks, some, span_ms, metrics, also_thinned)
         for node_id in some:
-            whole = [_decoded(parts, metrics, is_wanted) for parts in stored[node_id, False].values()]
-            thinned = [_decoded(parts, metrics, is_wanted) for parts in stored[node_id, True].values()]
-            if rows := raw.pop(node_id, None):
-                whole.append(
-                    [one for one in source.pieces_of(connection, rows, metrics) if wanted(one.label)]
-                )
+            with naming_damage(connection, source, node_id):
+                whole = [_decoded(parts, metrics, is_wanted) for parts in stored[node_id, False].values()]
+                thinned = [_decoded(parts, metrics, is_wanted) for parts in stored[node_id, True].values()]
+                if rows := raw.pop(node_id, None):
+                    of_rows = source.pieces_of(connection, rows, metrics)
+                    whole.append([piece for piece in of_rows if wanted(piece.label)])
             pieces = source.merged(whole)
             if thinned:
                 pieces = merged([*pieces, *source.merged(thinned)])
             if pieces := during(pieces, span_ms):
                 yield node_id, pieces
+
+
+@contextmanager
+def naming_damage(connection: Connection, source: Source, node_id: int) -> Iterator[None]:
+    try:
+        yield
+    except DamagedError as error:
+        name = connection.scalar(select(source.nodes.c.name).filter_by(id=node_id))
+        raise error.of(f"the samples of node {name}") from error
 
 
 def _decoded(

@@ -1,17 +1,19 @@
 """Moves raw frames into chunks. It reads and compresses first, so that its commits are short."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from functools import partial
 
 from sqlalchemy import Connection, select
 
-from jobgauge.model.frames import VALUE_SIZE
 from jobgauge.series.codec import DamagedError, decode, encode_parts, sizes_of
 from jobgauge.store.database import Database
 from jobgauge.store.samples.chunks import PERIOD_MS, RawRow, Source
-from jobgauge.store.samples.rewriting import Period, Rewrite, periods_in, rewrite
+from jobgauge.store.samples.rewriting import Period, Progress, Rewrite, periods_in, rewrite
 from jobgauge.store.samples.sources import SOURCES
 
+# Held by whoever compacts, thins or deletes samples.
+SAMPLES_LOCK = "samples"
 # These bound the memory for a node that sends far more, or far more often, than an agent does.
 _ROWS_PER_QUERY = 256
 _MOST_RAW_BYTES = 16 << 20
@@ -22,10 +24,18 @@ _FAR_AHEAD_MS = 2 * PERIOD_MS
 
 def compact(database: Database, before_ms: int) -> int:
     """All that is due before that time. Returns the number of periods."""
-    return sum(
-        sum(compact_periods(database, source, due_periods(database, source, before_ms), before_ms))
-        for source in SOURCES
-    )
+    return sum({what: done for what, done, _ in compacting(database, before_ms)}.values())
+
+
+def compacting(database: Database, before_ms: int) -> Iterator[Progress]:
+    for source in SOURCES:
+        due = due_periods(database, source, before_ms)
+        yield from rewrite(database, source, due, partial(_plan, source, before_ms), "Compacting")
+
+
+def compacting_periods(database: Database, source: Source, due: list[list[Period]]) -> Iterator[Progress]:
+    """Each of these to its end, even if that is still to come."""
+    return rewrite(database, source, due, partial(_plan, source, 0), "Compacting")
 
 
 def due_periods(database: Database, source: Source, before_ms: int) -> list[list[Period]]:
@@ -35,26 +45,15 @@ def due_periods(database: Database, source: Source, before_ms: int) -> list[list
     return periods_in(database, source.nodes, source.frames, [at < before_ms, at >= max(ahead_ms, before_ms)])
 
 
-def compact_periods(
-    database: Database, source: Source, due: Sequence[Sequence[Period]], before_ms: int
-) -> Iterator[int]:
-    """After each commit, gives the number of periods that it finished."""
-
-    def plan(connection: Connection, period: Period) -> Rewrite | None:
-        end_ms = period.start_ms + PERIOD_MS
-        return _plan(
-            connection, source, period, min(end_ms, before_ms) if period.start_ms < before_ms else end_ms
-        )
-
-    return rewrite(database, source, due, plan)
-
-
-def _plan(connection: Connection, source: Source, period: Period, end_ms: int) -> Rewrite | None:
-    rows, is_all = _raw_rows(connection, source, period, end_ms)
+def _plan(source: Source, before_ms: int, connection: Connection, period: Period) -> Rewrite:
+    end_ms = period.start_ms + PERIOD_MS
+    rows, is_all = _raw_rows(
+        connection, source, period, before_ms if period.start_ms < before_ms < end_ms else end_ms
+    )
     if not rows:
-        return None
+        return Rewrite(period, {}, {})
     pieces = source.pieces_of(connection, rows, ())
-    if sum(piece.values.size for piece in pieces) * VALUE_SIZE != sum(len(row.data) for row in rows):
+    if not source.are_whole(rows, pieces):
         raise DamagedError("a frame names a layout or series that the database lacks")
     time_ms, old = _open_chunk(connection, source, period)
     pieces = source.merged([[piece for data in old.values() for piece in decode(data)], pieces])
@@ -62,7 +61,7 @@ def _plan(connection: Connection, source: Source, period: Period, end_ms: int) -
         period,
         frames=(rows[-1].time_ms, len(rows)),
         old={(time_ms, part): data for part, data in old.items()},
-        new={(time_ms, part): data for part, data in encode_parts(pieces).items()},
+        new={(time_ms, part): data for part, data in encode_parts(pieces, False, source.decimals_of).items()},
         is_all=is_all,
     )
 

@@ -40,6 +40,11 @@ def keep_layouts(connection: Connection, ids: Collection[str]) -> set[str]:
     return {name for one in asked for name in connection.scalars(_KEEP, one)}
 
 
+def rename_series(connection: Connection, layout_id: str, as_json: bytes) -> None:
+    """Gives a layout as many other keys, under the id by which frames name it."""
+    connection.execute(update(layouts).filter_by(id=layout_id).values(data=_packed(as_json)))
+
+
 def read_grouped(connection: Connection, ids: Collection[str]) -> dict[str, GroupedLayout]:
     found = (connection.execute(_READ, {"ids": some}) for some in in_parts(list(ids)))
     return {name: unpacked(data) for rows in found for name, data in rows}

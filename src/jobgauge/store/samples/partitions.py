@@ -51,7 +51,6 @@ def drop_before(database: Database, table: Table, time_ms: int) -> None:
         _everywhere(database, lambda server: time_partitions.drop_before(server, table, time_ms))
     else:
         sqlite_space.delete_before(database, table, time_ms)
-        sqlite_space.shrink_file(database)
 
 
 def empty_on_postgresql(database: Database) -> None:

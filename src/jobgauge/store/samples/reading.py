@@ -7,6 +7,7 @@ from functools import lru_cache
 import msgspec
 from sqlalchemy import Connection
 
+from jobgauge.model.frames import VALUE_SIZE
 from jobgauge.model.topology import Topology
 from jobgauge.series.assemble import belongs_to, blocks_from_pieces, join_blocks
 from jobgauge.series.block import Block, JobSeries
@@ -31,7 +32,11 @@ def _pieces_of(connection: Connection, rows: Sequence[RawRow], metrics: Collecti
     ]
 
 
-AGENTS = Source(nodes, frames, chunks, _pieces_of, keeps_highest)
+def _are_whole(rows: Sequence[RawRow], pieces: Sequence[Piece]) -> bool:
+    return sum(piece.values.size for piece in pieces) * VALUE_SIZE == sum(len(row.data) for row in rows)
+
+
+AGENTS = Source("agents", nodes, frames, chunks, _pieces_of, _are_whole, keeps_highest)
 
 
 def read_series(

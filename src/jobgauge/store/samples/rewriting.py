@@ -1,6 +1,7 @@
 """Replaces a node's rows of one period in one commit, and only if they are still those that were read."""
 
 import logging
+import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from jobgauge.store.database import Database
 from jobgauge.store.errors import ShardError
 from jobgauge.store.in_parts import in_parts
 from jobgauge.store.samples.bulk import insert_new
-from jobgauge.store.samples.chunks import PERIOD_MS, Source
+from jobgauge.store.samples.chunks import PERIOD_MS, Source, naming_damage
 from jobgauge.store.samples.partitions import by_shard
 from jobgauge.store.shards.placement import reaching
 
@@ -22,6 +23,12 @@ log = logging.getLogger(__name__)
 # Ingest waits for a commit.
 _PERIODS_PER_COMMIT, _BYTES_PER_COMMIT = 8, 2 << 20
 _TRIES = 3
+
+
+class Progress(NamedTuple):
+    what: str
+    done: int
+    total: int | None
 
 
 class Period(NamedTuple):
@@ -41,7 +48,7 @@ class Rewrite(NamedTuple):
     is_all: bool = True  # else the period needs another
 
 
-_Plan = Callable[[Connection, Period], Rewrite | None]
+_Plan = Callable[[Connection, Period], Rewrite]
 
 
 class _ChangedError(Exception):
@@ -72,12 +79,16 @@ def periods_in(
 
 
 def rewrite(
-    database: Database, source: Source, due: Sequence[Sequence[Period]], plan: _Plan
-) -> Iterator[int]:
-    """After each commit, gives the number of periods that it finished. Those that fail stay as they are."""
+    database: Database, source: Source, due: Sequence[Sequence[Period]], plan: _Plan, what: str
+) -> Iterator[Progress]:
+    """Counts periods, after each commit. Those that fail stay as they are."""
+    what, done, total = f"{what} hours of {source.senders}' samples", 0, sum(map(len, due))
+    yield Progress(what, done, total)
     for of_one_shard in due:
         try:
-            yield from _rewrite_on_shard(database, source, deque(of_one_shard), plan)
+            for finished in _rewrite_on_shard(database, source, deque(of_one_shard), plan):
+                done += finished
+                yield Progress(what, done, total)
         except ShardError as error:
             log.error("%s", error)
 
@@ -87,7 +98,7 @@ def _rewrite_on_shard(
 ) -> Iterator[int]:
     tries: Counter[Period] = Counter()
     while waiting:
-        planned = _plan_some(database, waiting, plan)
+        planned = _plan_some(database, source, waiting, plan)
         try:
             if planned:
                 _commit(database, source, planned)
@@ -99,22 +110,28 @@ def _rewrite_on_shard(
         yield sum(one.is_all for one in planned)
 
 
-def _plan_some(database: Database, waiting: deque[Period], plan: _Plan) -> list[Rewrite]:
+def _plan_some(database: Database, source: Source, waiting: deque[Period], plan: _Plan) -> list[Rewrite]:
     planned: list[Rewrite] = []
     size = 0
     with database.read() as connection:
         while waiting and len(planned) < _PERIODS_PER_COMMIT and size < _BYTES_PER_COMMIT:
             period = waiting.popleft()
             try:
-                with reaching(connection, [period.node_id]):
+                with (
+                    reaching(connection, [period.node_id]),
+                    naming_damage(connection, source, period.node_id),
+                ):
                     one = plan(connection, period)
             except DamagedError as error:
-                log.error("cannot rewrite the samples of node number %s from %s ms: %s", *period[::-1], error)
+                log.error("the hour from %s stays as it is: %s", _as_text(period), error)
                 continue
-            if one:
-                planned.append(one)
-                size += sum(map(len, one.new.values()))
+            planned.append(one)
+            size += sum(map(len, (*one.old.values(), *one.new.values())))
     return planned
+
+
+def _as_text(period: Period) -> str:
+    return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(period.start_ms // 1000))
 
 
 def _commit(database: Database, source: Source, planned: Sequence[Rewrite]) -> None:

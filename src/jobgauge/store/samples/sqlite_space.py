@@ -6,8 +6,8 @@ from sqlalchemy import Connection, Table, delete, select, text
 
 from jobgauge.store.database import Database
 
-_ROWS_PER_COMMIT = 1000
-_PAGES_PER_COMMIT = 2048
+_ROWS_PER_COMMIT = 250
+_WAIT_FOR_READERS_MS = 100  # writers wait meanwhile
 # SQLite's waiting writers poll for the lock, and would not find it free otherwise.
 _PAUSE_S = 0.02
 # Steps from node to node in the key, where DISTINCT would read all of it.
@@ -35,18 +35,15 @@ def delete_before(database: Database, table: Table, time_ms: int) -> None:
 
 
 def shrink_file(database: Database) -> None:
-    with database.read() as connection:
-        free = connection.exec_driver_sql("PRAGMA freelist_count").scalar_one()
-    for left in range(free, 0, -_PAGES_PER_COMMIT):
-        with database.write_samples() as connection:
-            # Python's driver takes one step of a statement without columns, and each step frees one page.
-            cursor = connection.connection.cursor()
-            for _ in range(min(left, _PAGES_PER_COMMIT)):
-                cursor.execute("PRAGMA incremental_vacuum(1)")
-            cursor.close()
-        time.sleep(_PAUSE_S if left > _PAGES_PER_COMMIT else 0)
+    """Each commit has cut its free pages, but only in the journal."""
     with database.outside_transaction() as connection:
-        connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").close()  # only this cuts the file
+        connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").close()  # the bulk, beside writers
+        usual_ms = connection.exec_driver_sql("PRAGMA busy_timeout").scalar_one()
+        connection.exec_driver_sql(f"PRAGMA busy_timeout={_WAIT_FOR_READERS_MS}").close()
+        try:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
+        finally:
+            connection.exec_driver_sql(f"PRAGMA busy_timeout={usual_ms}").close()
 
 
 def _delete_oldest(connection: Connection, table: Table, node_id: int, time_ms: int, most: int) -> int:

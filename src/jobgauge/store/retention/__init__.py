@@ -1,0 +1,1 @@
+"""Thins and deletes by age."""
