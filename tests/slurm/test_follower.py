@@ -258,3 +258,20 @@ def test_sinfo_is_asked_until_it_answers_and_then_rarely(followed, slurm):
     slurm.failures.clear()
     followed.cycle(2)
     assert len(slurm.asked("site")) == 2
+
+
+def test_run_times_take_turns_and_hold_up_no_change(followed, monkeypatch):
+    def after(seconds):
+        ages = {"1": 100, "2": 1000, "3": 2000}
+        return [replace(RUNNING, job_id=n, raw_id=int(n), elapsed_s=age + seconds) for n, age in ages.items()]
+
+    monkeypatch.setattr("jobgauge.slurm.follower._RUN_TIMES_PER_POLL", 1)
+    followed.sampled_nodes = ["node1"]
+    followed.sees(*after(0))
+    *same, oldest = after(10)
+    assert [job.job_id for job in followed.sees(*same, replace(oldest, time_limit_s=9))] == ["1", "3"]
+    told = [
+        [job.job_id for job in followed.sees(*after(10 * n)[:2], replace(oldest, time_limit_s=9))]
+        for n in range(2, 12)
+    ]
+    assert sorted(told) == [["1"]] * 9 + [["2"]]

@@ -17,7 +17,7 @@ from jobgauge.store.cancellations import (
     due_cancellations,
     move_cancellation,
 )
-from jobgauge.store.database import StoreError
+from jobgauge.store.errors import ShardError, StoreError
 from jobgauge.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -79,6 +79,8 @@ def _doubt(context: Context, case: Cancellation, run: Run | None, now: int, is_c
         if doubt := doubt_of(context.store, run.job, now, (case.warned_at, due_at)):
             return doubt
         found = [finding.id for finding in context.report(run).findings]
+    except ShardError as error:
+        return Doubt(f"its samples lie on {error.shard}, which is down")
     except StoreError:
         raise
     except Exception:  # one job must not stop the follower

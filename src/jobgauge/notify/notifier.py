@@ -17,7 +17,7 @@ from jobgauge.notify.ended_jobs import reports_due
 from jobgauge.notify.ledger import Ledger
 from jobgauge.notify.notice import Kind, Message, Notice
 from jobgauge.notify.running_jobs import Alert, Watch, warnings_due
-from jobgauge.store.database import StoreError
+from jobgauge.store.errors import ShardError, StoreError
 from jobgauge.store.notices import has_opted_out
 
 log = logging.getLogger(__name__)
@@ -115,6 +115,8 @@ class Notifier:
                 ledger.enter(notice, "skipped", self._now)
         except RefusedError as error:
             ledger.enter(notice, "refused", self._now, is_at_fault=True)
+            done.problems.append(f"{_named(notice)}: {error}; it will be tried again")
+        except ShardError as error:
             done.problems.append(f"{_named(notice)}: {error}; it will be tried again")
         except UnconfirmedError as error:
             outcome = "it may have arrived, so it is not sent again"

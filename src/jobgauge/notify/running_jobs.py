@@ -15,6 +15,7 @@ from jobgauge.notify.context import Context
 from jobgauge.notify.idle_window import doubt_of
 from jobgauge.notify.layout import job_path, moment_in_words
 from jobgauge.notify.notice import MOST_IN_FULL, Message, Notice
+from jobgauge.store.errors import ShardError
 from jobgauge.store.notices import told_topics
 from jobgauge.store.owned_runs import Family, running_runs
 
@@ -57,6 +58,9 @@ class Watch:
         for run in (run for run in runs if self._next_look[run.run_id] <= now):
             try:
                 alert = self._alert(run, now)
+            except ShardError as error:
+                log.error("%s", error)
+                alert = None
             except Exception:  # one job must not hold up the others
                 log.exception("cannot judge job %s", run.job.job_id)
                 alert = None

@@ -20,7 +20,14 @@ from jobgauge.store.access import Caller
 
 def identify(site: Site, headers: Headers) -> Caller:
     """Reads the database, so async code calls it on a thread."""
-    token = headers.get("x-auth-token", "").strip() or _authorization(headers.get("authorization", ""))
+    return holder_of(site, token_in(headers.get("x-auth-token", ""), headers.get("authorization", "")))
+
+
+def token_in(x_auth_token: str, authorization: str) -> str:
+    return x_auth_token.strip() or _authorization(authorization)
+
+
+def holder_of(site: Site, token: str) -> Caller:
     if not token:
         raise refusal("send a token in X-Auth-Token, or as Bearer")
     if "." in token:

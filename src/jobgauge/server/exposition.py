@@ -18,6 +18,7 @@ from jobgauge.store.access import Identity
 from jobgauge.store.job_filters import LACKS_SUMMARY
 from jobgauge.store.job_order import ordered_ids
 from jobgauge.store.job_search import count_rows, read_rows
+from jobgauge.store.shards.states import ShardState
 
 router = APIRouter()
 METRICS_PATH = "/metrics"
@@ -90,6 +91,16 @@ def _of_jobs(site: Site, viewer: Identity) -> Iterator[Metric]:
     yield family
 
 
+def _of_shards(shards: list[ShardState]) -> Iterator[Metric]:
+    is_up = GaugeMetricFamily("jobgauge_shard_up", "1 if the shard answers.", labels=["shard"])
+    size = GaugeMetricFamily("jobgauge_shard_bytes", "The size of its database.", labels=["shard"])
+    for shard in shards:
+        is_up.add_metric([str(shard.number)], shard.problem is None)
+        if shard.database_bytes is not None:
+            size.add_metric([str(shard.number)], shard.database_bytes)
+    yield from (is_up, size)
+
+
 def _health(site: Site) -> Iterator[Metric]:
     store = store_health(site.store)
     build = GaugeMetricFamily("jobgauge_build_info", "The server's version.", labels=["version"])
@@ -105,6 +116,8 @@ def _health(site: Site) -> Iterator[Metric]:
         "database_bytes": ("The size of the database.", store.database_bytes),
     }
     yield from (GaugeMetricFamily(f"jobgauge_{name}", *gauge) for name, gauge in gauges.items())
+    if store.shards:
+        yield from _of_shards(store.shards)
     if prometheus := site.prometheus_health():
         is_up, failed = not prometheus.problem, prometheus.failed_queries
         yield GaugeMetricFamily("jobgauge_prometheus_up", "1 if Prometheus answered when last asked.", is_up)

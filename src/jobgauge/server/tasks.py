@@ -3,6 +3,7 @@
 import threading
 from functools import partial
 
+from jobgauge.server.background.housekeeping import keep_house
 from jobgauge.server.background.partitioning import keep_partitions
 from jobgauge.server.background.summariser import keep_summaries
 from jobgauge.server.background.turns import Task, keep_running, on_one_server
@@ -20,6 +21,7 @@ def heavy_tasks(settings: Settings) -> dict[str, Task]:
     tasks: dict[str, Task] = {
         SUMMARIES_LOCK: keep_summaries,
         "totals": keep_daily_totals,
+        "housekeeping": partial(keep_house, retention=settings.retention),
         "glances": keep_glances,
         "run-times": partial(time_reported_jobs, interval_s=settings.poll_interval),
     }

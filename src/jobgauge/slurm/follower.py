@@ -17,6 +17,7 @@ from jobgauge.slurm.watched_run import Round, WatchedRun
 _SSTAT_EVERY_S = 60
 _SSTAT_JOBS_PER_POLL = 50
 _SITE_EVERY_S = 600
+_RUN_TIMES_PER_POLL = 200
 
 
 class Follower:
@@ -69,7 +70,7 @@ class Follower:
         if listed is not None:
             self._move_mark(now)
         self._add_live_usage(jobs, running)
-        finished = {key: self._finished(job) for key, job in jobs.items()}
+        finished = self._most_pressing({key: self._finished(job) for key, job in jobs.items()})
         news = [job for key, job in finished.items() if self._runs[key].tell(job)]
         self._runs = {key: run for key, run in self._runs.items() if not run.may_be_forgotten(now)}
         return news
@@ -80,6 +81,12 @@ class Follower:
             return None
         jobs = self._sweeper.step(int(time.time()), self._backlog.delivered_until)
         return jobs and [self._finished(job) for job in jobs if self._is_ours(job)]
+
+    def _most_pressing(self, jobs: dict[RunKey, Job]) -> dict[RunKey, Job]:
+        """Every running job has aged by each poll. Storing them all would hold up the samples."""
+        lags = {key: lag for key, job in jobs.items() if (lag := self._runs[key].lag_of(job))}
+        can_wait = set(sorted(lags, key=lags.__getitem__)[:-_RUN_TIMES_PER_POLL])
+        return {key: job for key, job in jobs.items() if key not in can_wait}
 
     def _list_recent(self, now: int) -> dict[RunKey, Job] | None:
         has_queue = self._queue.failure is None

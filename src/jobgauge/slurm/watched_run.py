@@ -87,6 +87,14 @@ class WatchedRun:
         is_behind = accounted.state == "PENDING" and told_state not in (None, "PENDING")
         return None if is_behind else accounted
 
+    def lag_of(self, job: Job) -> float | None:
+        """The share of its run time that is untold, if that is all the news."""
+        told = self.told
+        if told is None or job.steps or not (job.is_active and job.elapsed_s and told.elapsed_s):
+            return None
+        is_all = replace(job, observed_at=0, elapsed_s=told.elapsed_s) == told
+        return abs(1 - told.elapsed_s / job.elapsed_s) if is_all else None
+
     def tell(self, job: Job) -> bool:
         """Whether it is news."""
         told, bare = self.told, replace(job, steps=(), observed_at=0)

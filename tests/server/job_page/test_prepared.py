@@ -82,12 +82,16 @@ def test_a_zoom_into_an_archive_unpacks_only_its_metric(site, get, make_large, m
     sawtooth(site)
     make_large()
     summarise_stale_runs(site)
-    unpacked, decompress = [], archive.decompress
-    monkeypatch.setattr(
-        archive, "decompress", lambda key, *rest: unpacked.append(key) or decompress(key, *rest)
-    )
+    unpacked, decode = [], archive.decode
+
+    def decoding(*arguments):
+        pieces = decode(*arguments)
+        unpacked.extend(piece.label[0] for piece in pieces)
+        return pieces
+
+    monkeypatch.setattr(archive, "decode", decoding)
     assert get(CHARTS, metric="cpu_busy", start=START, end=START + 60).json()["charts"]
-    assert [key.metric for key in unpacked] == ["cpu_busy"]
+    assert unpacked == ["cpu_busy"]
 
 
 def test_bad_zooms_are_refused(get):

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 from jobgauge import __version__
 from jobgauge.analysis.wording import counted, duration, size
+from jobgauge.server.nodes.troubles import troubles_of_agents
 from jobgauge.server.site import Site
 from jobgauge.server.store_destination import accounted_until
 from jobgauge.store.samples.nodes import SILENT_AFTER_S
+from jobgauge.store.shards.states import ShardState, shard_states
 from jobgauge.store.store import Store
 
 _LITTLE_ROOM_BYTES = 1 << 30
@@ -32,6 +34,7 @@ class StoreHealth:
     nodes: int
     silent_nodes: int
     last_sample: int | None
+    shards: list[ShardState]
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,7 @@ def store_health(store: Store) -> StoreHealth:
         nodes=len(latest),
         silent_nodes=sum(now - moment > SILENT_AFTER_S for moment in latest),
         last_sample=max(latest, default=None),
+        shards=shard_states(store.database),
     )
 
 
@@ -78,6 +82,9 @@ def _problems(site: Site, followers: list[FollowerHealth], store: StoreHealth) -
     if store.free_bytes is not None and store.free_bytes < _LITTLE_ROOM_BYTES:
         yield f"The data folder's disk has only {size(store.free_bytes)} free."
     yield from (
+        f"Shard {one.number} at {one.address} is down: {one.problem}" for one in store.shards if one.problem
+    )
+    yield from (
         f"The follower of {one.cluster} has been silent {silence}." for one in followers if one.is_silent
     )
     yield from (f"Slurm on {problem}" for problem in site.slurm_problems())
@@ -85,5 +92,6 @@ def _problems(site: Site, followers: list[FollowerHealth], store: StoreHealth) -
         yield f"Prometheus: {prometheus.problem}"
     if store.silent_nodes:
         yield f"{store.silent_nodes:,} of {counted(store.nodes, 'node')} sent no sample {silence}."
+    yield from troubles_of_agents(site.store.database)
     if store.runs_to_analyse > _LARGE_BACKLOG:
         yield f"{store.runs_to_analyse:,} runs wait for analysis, so lists and totals lag behind."

@@ -2,16 +2,22 @@
 
 import time
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
+from sqlalchemy import select
 
 from jobgauge.analysis.charts import EVERY_SCOPE, Chart, charts_of, scopes_to_draw
-from jobgauge.analysis.report import Report
+from jobgauge.analysis.limits import Limits
+from jobgauge.analysis.report import Report, analyse
 from jobgauge.analysis.roofline import Roofline, roofline_of
 from jobgauge.model.job import Job
+from jobgauge.model.run import Run
 from jobgauge.series.block import JobSeries
 from jobgauge.store import prepared
+from jobgauge.store.archive import read_archive
+from jobgauge.store.run_rows import job_of
+from jobgauge.store.schema import runs
 from jobgauge.store.store import Store
 
 LARGE_VALUES = 8_000_000  # about half a second of reading and analysis
@@ -52,6 +58,22 @@ def prepare(store: Store, run_id: int, job: Job, series: JobSeries, report: Repo
     parts = {name: prepared.packed_part(msgspec.json.encode(one)) for name, one in documents.items()}
     with store.database.write() as connection:
         prepared.write_parts(connection, run_id, parts)
+
+
+def final_parts(store: Store, run_id: int, limits: Limits, keeps_charts: bool) -> dict[str, bytes] | None:
+    """The report that a run keeps once its series are thinned or gone. None if what it has can stay."""
+    overview, _ = read_overview(store, run_id)
+    if overview and keeps_charts:
+        return None
+    if overview is None:
+        with store.database.read() as connection:
+            facts = connection.scalar(select(runs.c.facts).filter_by(id=run_id))
+            series = read_archive(connection, run_id)
+        if facts is None:
+            return None
+        report = analyse(Run.first_seen(job_of(facts)), series, limits)
+        overview = Overview(int(time.time()), report, {}, None)
+    return {_OVERVIEW: prepared.packed_part(msgspec.json.encode(replace(overview, scopes={}, roofline=None)))}
 
 
 def read_overview(store: Store, run_id: int) -> tuple[Overview | None, bool]:

@@ -14,6 +14,7 @@ from jobgauge.analysis.repeats.together import Together, seen_together, summaris
 from jobgauge.analysis.report import Report, analyse
 from jobgauge.model.job import Job, is_job_id
 from jobgauge.model.run import Run
+from jobgauge.server.runs.at_hand import series_at_hand
 from jobgauge.server.site import Site
 from jobgauge.store import related
 from jobgauge.store.access import Identity
@@ -85,7 +86,7 @@ def _outcomes(site: Site, viewer: Identity, found: list[related.RelatedRun]) -> 
         series_of = site.store.series_of_stale(jobs)
         for run_id, job in jobs.items():
             outcomes[run_id] = outcome_of(
-                analyse(Run.first_seen(job), series_of(run_id), site.limits), job, site.limits
+                analyse(Run.first_seen(job), series_at_hand(series_of, run_id), site.limits), job, site.limits
             )
     return list(filter(None, outcomes.values()))
 

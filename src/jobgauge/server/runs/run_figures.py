@@ -69,7 +69,7 @@ class RunFigures:
         self, scope: str | None, metrics: Collection[str] = (), span_ms: Span | None = None
     ) -> list[Chart]:
         """Of all metrics, unless some are named. A span needs them named."""
-        if self._overview and span_ms is None:
+        if self._overview and self._overview.scopes and span_ms is None:
             wanted = {
                 name: own for name, own in self._overview.scopes.items() if not metrics or name in metrics
             }
@@ -82,7 +82,11 @@ class RunFigures:
 
     def roofline(self) -> Roofline | None:
         job = self._run.job
-        found = self._overview.roofline if self._overview else roofline_of(job, self._series)
+        found = (
+            self._overview.roofline
+            if self._overview and self._overview.scopes
+            else roofline_of(job, self._series)
+        )
         if found is None:
             return None
         with self._site.store.database.read() as connection:
