@@ -5,7 +5,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.lock --editable
 DEFINITION := pyproject.toml requirements.lock package-lock.json
 
-.PHONY: start test lint corpus wheel agent
+.PHONY: start test faults lint corpus wheel agent
 .PHONY: bench
 
 # Options of `jobgauge serve` go in OPTIONS, as in: make start OPTIONS="--port 9000"
@@ -17,6 +17,12 @@ start: .venv/installed
 # Options of pytest go in TESTS, as in: make test TESTS=tests/agent
 test: .venv/installed-for-developers
 	$(BIN)/pytest $(TESTS)
+
+# The long run of tests/faults. Another SEED kills at other moments.
+KILLS ?= 100
+SEED ?= 1
+faults: .venv/installed-for-developers
+	FAULT_KILLS=$(KILLS) FAULT_SEED=$(SEED) $(BIN)/pytest --capture=no --verbose tests/faults
 
 lint: .venv/installed-for-developers
 	$(BIN)/ruff check
