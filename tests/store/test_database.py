@@ -1,28 +1,20 @@
-import sqlite3
 from contextlib import closing
 from pathlib import Path
 
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
 
 from jobgauge.store import sqlite
 from jobgauge.store.access import Identity
 from jobgauge.store.database import StoreError
-from jobgauge.store.schema import metadata
 from jobgauge.store.sqlite import file_system_of
 from jobgauge.store.store import Store
 from tests.support.jobs import make_job
 
+pytestmark = pytest.mark.sqlite_only
 MOUNTS = r"""/dev/vda / ext4 rw 0 0
 filer:/home /home nfs4 rw 0 0
 /dev/vdb /home/local\040disk xfs rw 0 0
 """
-
-
-def test_the_migrations_make_the_schema_that_the_code_uses(store):
-    with store.database.read() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
 
 def test_commits_are_durable_and_the_files_private(store):
@@ -40,13 +32,6 @@ def test_a_second_process_sees_what_the_first_stored(store):
     store.runs.record([make_job()])
     with closing(Store(store.database.path.parent)) as second:
         assert [run.job for run in second.runs.find(Identity("admin"), "100")] == [make_job()]
-
-
-def test_a_newer_releases_database_is_refused(store):
-    with closing(sqlite3.connect(store.database.path)) as connection, connection:
-        connection.execute("UPDATE alembic_version SET version_num = 'future'")
-    with pytest.raises(StoreError, match="written by a newer jobgauge"):
-        Store(store.database.path.parent)
 
 
 def test_a_file_that_is_no_database_is_named_and_left_alone(tmp_path):

@@ -1,5 +1,7 @@
 """Options that several commands share."""
 
+import os
+import sys
 from contextlib import closing
 from dataclasses import replace
 from datetime import tzinfo
@@ -18,7 +20,11 @@ if TYPE_CHECKING:
 
 DataOption = Annotated[
     Path | None,
-    typer.Option("--data", metavar="DIR", help="The data folder. Default: ~/.local/share/jobgauge"),
+    typer.Option(
+        "--data",
+        metavar="DIR",
+        help="The data folder, unless `database` is set. Default: ~/.local/share/jobgauge",
+    ),
 ]
 TimezoneOption = Annotated[
     str | None,
@@ -44,7 +50,14 @@ ColumnsOption = Annotated[
 
 def settings_with(data: Path | None) -> Settings:
     settings = load_settings()
-    return settings if data is None else replace(settings, data=str(data))
+    if data is None:
+        return settings
+    if settings.database and os.path.exists(data / "jobgauge.db"):
+        print(
+            f"jobgauge: the setting `database` wins over the data in {data}, which are not used",
+            file=sys.stderr,
+        )
+    return replace(settings, data=str(data))
 
 
 def store_at(data: Path | None) -> "closing[Store]":

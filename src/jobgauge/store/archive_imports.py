@@ -13,6 +13,7 @@ from jobgauge.model.run import Run
 from jobgauge.series.attribution import COLLECTOR
 from jobgauge.store import labels
 from jobgauge.store.archive import PackedSeries, archived_metrics, write_packed
+from jobgauge.store.retention.job_series import reopen
 from jobgauge.store.run_rows import row_of
 from jobgauge.store.runs import insert_run, matching_run, record_run
 from jobgauge.store.schema import archive_imports, runs
@@ -84,6 +85,8 @@ def _merge(connection: Connection, one: ImportedJob, run_id: int, known: Job) ->
     facts = one.job.cockpit
     if not has_series or (known.is_archived and one.series.blocks):
         write_packed(connection, run_id, one.series)
+        if one.series.blocks:
+            reopen(connection, run_id)
     else:
         facts = known.cockpit or (facts and replace(facts, is_archived=False, metrics=()))
     merged = replace(merge(known, one.job), cockpit=facts)

@@ -88,9 +88,13 @@ class Database:
             raise StoreError(f"cannot use {name}: {cause}") from error
 
     def _migrate(self) -> None:
+        """Changes nothing until it knows the format, and takes no lock where that is the current one."""
         with self.read() as connection:
-            if migrating.is_current(connection, self._backend.name):
-                return
+            is_current = migrating.is_current(connection, self._backend.name)
+        with self.outside_transaction() as connection:
+            self._backend.prepare(connection)
+        if is_current:
+            return
         with self.write() as connection:
             if not migrating.is_current(
                 connection, self._backend.name

@@ -1,8 +1,9 @@
 """The SQL that SQLite and PostgreSQL spell differently."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Boolean, ColumnElement, Connection, Table, func, literal, literal_column
+from sqlalchemy import Boolean, ColumnElement, Connection, Table, func, insert, literal, literal_column
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
@@ -18,6 +19,22 @@ def is_postgresql(connection: Connection) -> bool:
 def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
     """An INSERT that has `on_conflict_do_update`, `on_conflict_do_nothing` and `excluded`."""
     return postgresql.insert(table) if is_postgresql(connection) else sqlite.insert(table)
+
+
+def insert_many(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    """By COPY on PostgreSQL. All rows name the same columns."""
+    if not rows:
+        return
+    if not is_postgresql(connection):
+        connection.execute(insert(table), rows)
+        return
+    dialect, columns = connection.dialect, [table.c[name] for name in rows[0]]
+    to_store = {one.name: one.type.dialect_impl(dialect).bind_processor(dialect) for one in columns}
+    names = ", ".join(map(dialect.identifier_preparer.format_column, columns))
+    cursor: Any = connection.connection.cursor()
+    with cursor, cursor.copy(f"COPY {table.name} ({names}) FROM STDIN") as copy:
+        for row in rows:
+            copy.write_row([store(row[name]) if store else row[name] for name, store in to_store.items()])
 
 
 def begins_with(column: ColumnElement[str], beginning: str) -> ColumnElement[bool]:

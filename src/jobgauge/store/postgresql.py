@@ -1,22 +1,26 @@
 """The store on a PostgreSQL server, through psycopg."""
 
 import hashlib
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar, cast
 
 import psycopg
-from psycopg.abc import Buffer
+from psycopg.abc import Buffer, PQGen
 from psycopg.adapt import Loader
 from psycopg.conninfo import conninfo_to_dict
-from sqlalchemy import Connection, Integer, create_engine
-from sqlalchemy.ext.compiler import compiles
+from sqlalchemy import Connection, create_engine, event
+from sqlalchemy.dialects.postgresql.psycopg import PGCompiler_psycopg
 
 from jobgauge.model.errors import BadInputError
+from jobgauge.store.errors import StoreError
 
 _KEPT_CONNECTIONS = 8
 _MOST_CONNECTIONS = 24
 _WAIT_FOR_CONNECTION_S = 10
+_SILENCE_S = 5.0
+_T = TypeVar("_T")
 # The URL may say otherwise. With these, a host that has vanished is given up after 30 s.
 _CONNECTION_DEFAULTS = {
     "application_name": "jobgauge",
@@ -38,10 +42,11 @@ SET extra_float_digits = 1;
 """
 
 
-@compiles(Integer, "postgresql")
-def _spell_integer(*_: object, **_options: object) -> str:
-    """Also the type of a bound number, such as an offset, has 64 bits as in SQLite."""
-    return "BIGINT"
+class _Compiler(PGCompiler_psycopg):
+    def limit_clause(self, select: Any, **options: Any) -> str:
+        """An offset has 64 bits, as in SQLite."""
+        clause: str = super().limit_clause(select, **options)  # type: ignore[no-untyped-call]
+        return clause.replace("::INTEGER", "::BIGINT")
 
 
 class _NumberLoader(Loader):
@@ -50,6 +55,43 @@ class _NumberLoader(Loader):
     def load(self, data: Buffer) -> int | float:
         text = bytes(data)
         return int(text) if text.lstrip(b"-").isdigit() else float(text)
+
+
+class _Connection(psycopg.Connection[Any]):
+    """Gives up on a server that has frozen, whose kernel still answers the keepalives."""
+
+    parameters: dict[str, Any]
+    # For each shard of this transaction: is given a new connection, and tells whether that shard has frozen.
+    shard_checks: dict[int, Callable[[psycopg.Connection[Any]], bool]]
+
+    def wait(self, gen: PQGen[_T], *args: Any, **options: Any) -> _T:
+        return super().wait(self._watched(gen), *args, **options)
+
+    def _watched(self, steps: PQGen[_T]) -> PQGen[_T]:
+        last_sign = time.monotonic()
+        try:
+            wanted = next(steps)
+            while True:
+                if ready := (yield wanted):
+                    last_sign = time.monotonic()
+                elif time.monotonic() - last_sign > _SILENCE_S:
+                    self._check_server()
+                    last_sign = time.monotonic()
+                wanted = steps.send(ready)
+        except StopIteration as end:
+            return cast(_T, end.value)
+
+    def _check_server(self) -> None:
+        """A long query is silent too, but its server still greets or refuses a newcomer."""
+        with suppress(psycopg.OperationalError):
+            try:
+                with psycopg.connect(**self.parameters) as newcomer:
+                    if any(has_frozen(newcomer) for has_frozen in self.shard_checks.values()):
+                        self.pgconn.finish()
+            except psycopg.errors.ConnectionTimeout:
+                self.pgconn.finish()
+        if self.closed:
+            raise psycopg.OperationalError("the server has stopped answering")
 
 
 class Postgresql:
@@ -67,13 +109,22 @@ class Postgresql:
             pool_pre_ping=True,
             use_native_hstore=False,
         )
+        self.engine.dialect.statement_compiler = _Compiler
+        event.listen(self.engine, "checkout", lambda connection, *_: connection.shard_checks.clear())
 
     def connect(self) -> psycopg.Connection[Any]:
-        connection = psycopg.connect(autocommit=True, **self._parameters)
+        connection = _Connection.connect(autocommit=True, **self._parameters)
+        connection.parameters, connection.shard_checks = self._parameters, {}
         connection.adapters.register_loader("numeric", _NumberLoader)
         connection.execute(_SESSION)
         connection.autocommit = False
         return connection
+
+    def prepare(self, connection: Connection) -> None:
+        if (encoding := connection.exec_driver_sql("SHOW server_encoding").scalar()) != "UTF8":
+            raise StoreError(
+                f"{self.name} has the encoding {encoding}: make the database with --encoding=UTF8"
+            )
 
     def begin_read(self, connection: Connection) -> None:
         connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")

@@ -9,6 +9,7 @@ from jobgauge.model.job import UNKNOWN_STATE, Job
 from jobgauge.model.run import match_run
 from jobgauge.store.database import Database
 from jobgauge.store.facts import flag_fact, text_fact
+from jobgauge.store.forgotten import Forgotten
 from jobgauge.store.run_rows import job_of, row_of
 from jobgauge.store.runs import record_run
 from jobgauge.store.schema import runs
@@ -50,6 +51,8 @@ def runs_named(
 
 
 def start_run(connection: Connection, job: Job, now: int) -> int:
+    if Forgotten(connection).has_job(job):
+        raise NoChangeError(f"job {job.raw_id} on {job.cluster} was removed with its user's data")
     known = runs_named(connection, job.raw_id or 0, job.cluster)
     jobs = list(known.values())
     if (same := match_run(jobs, job)) is not None and jobs[same].cockpit is not None:

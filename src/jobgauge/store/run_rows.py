@@ -20,9 +20,14 @@ _columns_of = attrgetter(*_COLUMNS)
 def row_of(job: Job) -> Row:
     row = dict(zip(_COLUMNS, _columns_of(job), strict=True))
     row["base_id"] = job.base_id or 0
-    row["submit_time"] = job.submit_time or job.start_time or job.observed_at
+    row["submit_time"] = submit_time_of(job)
     row["facts"] = facts_of(job)
     return row
+
+
+def submit_time_of(job: Job) -> int:
+    """Or the earliest time that is known."""
+    return job.submit_time or job.start_time or job.observed_at
 
 
 def facts_of(job: Job) -> str:

@@ -9,6 +9,8 @@ from jobgauge.model.job import Job, base_id, is_job_id
 from jobgauge.model.run import Run, match_run
 from jobgauge.store.access import Identity, visible_to
 from jobgauge.store.database import Database
+from jobgauge.store.dialects import insert_many
+from jobgauge.store.forgotten import Forgotten
 from jobgauge.store.run_rows import Row, facts_of, job_of, row_of
 from jobgauge.store.schema import runs, snapshots
 
@@ -42,6 +44,8 @@ class Runs:
     def record_rows(self, rows: Sequence[Row]) -> set[int]:
         run_ids: set[int] = set()
         with self._database.write() as connection:
+            forgotten = Forgotten(connection)
+            rows = [row for row in rows if not forgotten.has_user(row["user"], row["submit_time"])]
             for start in range(0, len(rows), _ROWS_PER_QUERY):
                 run_ids |= _record_rows(connection, rows[start : start + _ROWS_PER_QUERY])
         return run_ids
@@ -130,7 +134,7 @@ def _record_rows(connection: Connection, rows: Sequence[Row]) -> set[int]:
         taken.update(own)
     if new:
         last_id = connection.scalar(select(func.max(runs.c.id))) or 0
-        connection.execute(insert(runs), list({row["facts"]: row for row in new}.values()))
+        insert_many(connection, runs, list({row["facts"]: row for row in new}.values()))
         run_ids.update(connection.scalars(select(runs.c.id).where(runs.c.id > last_id)))
     return run_ids | {record_run(connection, job_of(row["facts"])) for row in to_merge}
 
