@@ -77,6 +77,7 @@ def _ranked(settings: Settings, query: RankingQuery, jobs: Iterable[Job], now: i
 def _summarise(store: "Store", settings: Settings) -> None:
     """Does the server's background work where none runs, so that the next ranking is quick."""
     from jobgauge.server.summarise import RUNS_PER_PASS, summarise_some
+    from jobgauge.store.daily.summing import sum_due_spans
     from jobgauge.store.summaries import SUMMARIES_LOCK
 
     with store.database.exclusively(SUMMARIES_LOCK) as is_held:
@@ -86,6 +87,8 @@ def _summarise(store: "Store", settings: Settings) -> None:
             passes = range(-(-store.count_stale_runs() // RUNS_PER_PASS))
             for _ in _watched(passes):
                 summarise_some(store, settings)
+            for _ in _watched(sum_due_spans(store.database)):
+                pass
 
 
 def _watched(work: Iterable[_T]) -> Iterator[_T]:

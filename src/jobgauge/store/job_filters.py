@@ -1,7 +1,7 @@
 """A JobQuery's filters and the columns that it names, in SQL."""
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
@@ -89,6 +89,13 @@ def readable_tags(viewer: Identity) -> Condition:
     return run_tags.c.scope.in_(list(scopes))
 
 
+def in_partitions(column: ColumnElement[str], names: Sequence[str]) -> Condition:
+    """A job that waits may name several."""
+    listed = "," + column + ","
+    is_among = or_(*(func.replace(listed, f",{name},", "") != listed for name in names))
+    return column.in_(names) | (column.like("%,%") & is_among)
+
+
 def comparing(comparison: Comparison) -> Filter:
     name, sign, value = comparison
     if statistic := statistic_in(name):
@@ -123,10 +130,7 @@ def _on_runs(query: JobQuery) -> Iterator[Filter]:
     if query.states:
         yield _indexed(runs.c.state.in_(query.states))._replace(is_listed=True)
     if query.partitions:
-        listed = "," + runs.c.partition + ","
-        is_among = or_(*(func.replace(listed, f",{name},", "") != listed for name in query.partitions))
-        names_several = runs.c.partition.like("%,%") & is_among
-        yield Filter(runs.c.partition.in_(query.partitions) | names_several, is_listed=True)
+        yield Filter(in_partitions(runs.c.partition, query.partitions), is_listed=True)
     if query.cluster is not None:
         yield Filter(runs.c.cluster == query.cluster, is_listed=True)
     if query.since is not None:

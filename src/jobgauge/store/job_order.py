@@ -48,7 +48,7 @@ def ordered_ids(
     """The first `count`, or all."""
     filters = filters_of(viewer, query)
     key = _key(viewer, query.sort or "submit_time")
-    few = _few_candidates(connection, filters, scan=query.sort not in (None, "submit_time"))
+    few = few_candidates(connection, filters, scan=query.sort not in (None, "submit_time"))
     conditions = (*few, *(unindexed(one.condition) for one in filters), *also)
     passing = select(runs.c.id).select_from(_tables(key, only_known=False)).where(*conditions)
 
@@ -73,7 +73,7 @@ def ordered_ids(
         first = ids(known, order)
         return first + ids(passing.where(~unindexed(key.is_known)), _AMONG_EQUALS, count - len(first))
     first = ids(known.where(key.value > last if query.descending else key.value < last), order)
-    ties = _few_candidates(connection, [comparing(Comparison(query.sort, "=", last))], scan=True)
+    ties = few_candidates(connection, [comparing(Comparison(query.sort, "=", last))], scan=True)
     tied = passing.where(*ties, unindexed(key.is_known & (key.value == last)))
     return first + ids(tied, _AMONG_EQUALS, count - len(first))
 
@@ -85,7 +85,7 @@ def _tables(key: _Key, only_known: bool) -> FromClause:
     return tables.join(*key.join, isouter=not only_known) if key.join else tables
 
 
-def _few_candidates(connection: Connection, filters: Sequence[Filter], scan: bool) -> list[Condition]:
+def few_candidates(connection: Connection, filters: Sequence[Filter], scan: bool) -> list[Condition]:
     """A condition that leaves few runs, if there is one. With `scan`, it may read all of ix_runs_listed."""
     choices = [one.candidates for one in filters if one.candidates is not None]
     counts = [_count(connection, choice) for choice in choices]

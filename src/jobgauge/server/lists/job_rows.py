@@ -8,6 +8,7 @@ from jobgauge.analysis.limits import Limits
 from jobgauge.model.errors import JobgaugeError
 from jobgauge.model.job_query import JobQuery
 from jobgauge.model.job_row import USAGE_COLUMNS, JobRow
+from jobgauge.server.runs.at_hand import series_at_hand
 from jobgauge.store.access import Identity
 from jobgauge.store.job_filters import LACKS_SUMMARY, Condition, unindexed
 from jobgauge.store.job_order import ordered_ids
@@ -59,7 +60,7 @@ class Listing:
             yield (
                 one
                 if isinstance(one, JobRow)
-                else row_of_job(one.job, series_of(one.run_id), self.limits, one.run_id)
+                else row_of_job(one.job, series_at_hand(series_of, one.run_id), self.limits, one.run_id)
             )
 
 

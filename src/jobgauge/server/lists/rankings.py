@@ -59,6 +59,10 @@ def rank_now(
         if glance := glances.get(run.run_id):
             ranker.add_waste(run.job, glance.waste._replace(ran_from=now, ran_until=now), glance.findings)
             continue
-        series = JobSeries() if is_too_much else series_at_hand(store.latest_series, run.job, now - waste_now.LOOK_BACK_S)
+        series = (
+            JobSeries()
+            if is_too_much
+            else series_at_hand(store.latest_series, run.job, now - waste_now.LOOK_BACK_S)
+        )
         ranker.add_job(run.job, series, has_stalled="stalled" in run.findings)
     return ranker.ranking()

@@ -5,6 +5,7 @@ import time
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
 from jobgauge.model.hours import DAY_S, Days
+from jobgauge.store.daily.spans import drop_spans
 from jobgauge.store.schema import runs, summaries, total_days
 
 _MOST_DAYS_AHEAD = 366  # a damaged record may claim to run for ages
@@ -13,8 +14,11 @@ _IS_DUE = total_days.c.changes > total_days.c.counted
 
 def note_runs(connection: Connection, which: ColumnElement[bool]) -> None:
     """Marks the days of these runs, by their summaries as they stand."""
-    spans = select(summaries.c.ran_from, summaries.c.ran_until).join(runs)
-    found = {Days.of_span(*span) for span in connection.execute(spans.where(which, summaries.c.ran_from > 0))}
+    query = select(summaries.c.ran_from, summaries.c.ran_until).join(runs)
+    times = connection.execute(query.where(which, summaries.c.ran_from.is_not(None))).all()
+    if times:
+        drop_spans(connection, {end // DAY_S for _, end in times})
+    found = {Days.of_span(start, end) for start, end in times if start > 0}
     days: set[int] = set()
     reached, horizon = -1, int(time.time()) // DAY_S + _MOST_DAYS_AHEAD
     for first, last in sorted(found):

@@ -7,13 +7,14 @@ from collections.abc import Iterator, Sequence
 from operator import add, itemgetter
 from typing import Any
 
-from sqlalchemy import Connection, Row, Table, case, delete, func, insert, select
+from sqlalchemy import Connection, Row, Table, case, delete, func, select
 
 from jobgauge.model.hours import CLASS_LIMITS, DAY_S, parts_of
 from jobgauge.model.waste import GIVEN, RESOURCES, WASTED, RunWaste
 from jobgauge.store.daily import changes
 from jobgauge.store.daily.blocks import sum_blocks
 from jobgauge.store.database import Database
+from jobgauge.store.dialects import insert_many
 from jobgauge.store.facts import number_fact
 from jobgauge.store.schema import (
     daily_counts,
@@ -67,8 +68,8 @@ def count_due_days(database: Database) -> Iterator[int]:
             if changes.mark_as_counted(connection, day, seen):
                 for table, rows in tables.items():
                     connection.execute(delete(table).where(table.c.day == day))
-                    if named := [dict(zip(table.c.keys(), (day, *row), strict=True)) for row in rows]:
-                        connection.execute(insert(table), named)
+                    named = [dict(zip(table.c.keys(), (day, *row), strict=True)) for row in rows]
+                    insert_many(connection, table, named)
                 sum_blocks(connection, day)
         yield day
 
