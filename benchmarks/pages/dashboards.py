@@ -1,21 +1,19 @@
-"""Dashboards and lists over one million jobs: `python -m benchmarks.dashboards [DIR]`.
+"""Dashboards and lists over one million jobs: `python -m benchmarks dashboards [DIR]`.
 
 It builds the jobs in DIR unless they are there, and asks a real server for each page in turn.
 """
 
-import ctypes
 import random
 import statistics
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import httpx2
 
-from benchmarks.million_jobs import USERS, account_name, build_million_jobs, user_name
-from benchmarks.timing import Timing, print_load
-from jobgauge.store.database import FILE_NAME
+from benchmarks.history.million_jobs import USERS, account_name, build_million_jobs, has_jobs, user_name
+from benchmarks.pages.timed_page import cpu_clock_of, timed
+from benchmarks.timing import print_load
 from tests.support.serving import Server
 
 _ROUNDS = 20
@@ -54,30 +52,13 @@ _PAGES = (
 )
 
 
-def cpu_clock_of(pid: int) -> int:
-    clock = ctypes.c_int()
-    if ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)):
-        sys.exit("cannot read the server's CPU time")
-    return clock.value
-
-
-def timed(client: httpx2.Client, path: str, clock: int) -> Timing:
-    """The CPU time is the whole server's, with whatever its background tasks do meanwhile."""
-    wall, cpu = time.perf_counter(), time.clock_gettime(clock)
-    answer = client.get(path).raise_for_status()
-    timing = Timing(time.perf_counter() - wall, time.clock_gettime(clock) - cpu)
-    if "<tbody" not in answer.text and '"job_id"' not in answer.text:
-        sys.exit(f"{path} shows nothing")
-    return timing
-
-
 def percentiles(seconds: list[float]) -> str:
     slow = statistics.quantiles(seconds, n=20, method="inclusive")[-1]
     return f"{statistics.median(seconds) * 1000:>12.0f}{slow * 1000:>9.0f}"
 
 
 def measure(folder: Path) -> None:
-    if not (folder / FILE_NAME).exists():
+    if not has_jobs(folder):
         build_million_jobs(folder)
     rng = random.Random(1)
     with Server(folder) as server, httpx2.Client(base_url=server.url, trust_env=False, timeout=600) as client:
