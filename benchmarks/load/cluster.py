@@ -1,5 +1,6 @@
 """A seeded cluster: its jobs, and what each node's agent would send at each tick."""
 
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
@@ -27,14 +28,20 @@ class Stretch(NamedTuple):
 
 
 class Cluster:
-    """Its nodes sample at each of `ticks`. The same arguments give the same values."""
+    """Its nodes sample at each of `ticks`. The same arguments give the same values.
+
+    Without `bookings` it is busy, with jobs that begin no earlier than its samples.
+    """
 
     def __init__(
         self, nodes: int, ticks: range, bookings: list[Booking] | None = None, seed: int = 1
     ) -> None:
         self.nodes, self.ticks, self._seed = range(nodes), ticks, seed
         start = ticks[0] - INTERVAL_S
-        self.bookings = busy_schedule(nodes, start, ticks[-1], seed) if bookings is None else bookings
+        if bookings is None:
+            busy = busy_schedule(nodes, start, ticks[-1], seed)
+            bookings = [booking._replace(start=max(booking.start, start)) for booking in busy]
+        self.bookings = bookings
         self._on_node: dict[int, list[Booking]] = defaultdict(list)
         for booking in self.bookings:
             for node in booking.nodes:
@@ -62,10 +69,10 @@ class Cluster:
         frames: list[Frame] = []
         layouts: dict[str, Layout] = {}
         for layout, times, values in self.stretches(node, ticks):
-            for time, row in zip(times.tolist(), values, strict=True):
-                frames.append(Frame(1000 * time, layout.id, row.tobytes()))
+            for moment, row in zip(times.tolist(), values, strict=True):
+                frames.append(Frame(1000 * moment, layout.id, row.tobytes()))
                 layouts[layout.id] = layout
-                if time % INTERVAL_S == 0:
+                if moment % INTERVAL_S == 0:
                     yield Batch(node_name(node), tuple(frames), CLUSTER, tuple(layouts.values()), TOPOLOGY)
                     frames, layouts = [], {}
 
@@ -73,6 +80,11 @@ class Cluster:
 def ticks_before(end: float, count: int) -> range:
     last = int(end) // INTERVAL_S * INTERVAL_S
     return range(last - (count - 1) * INTERVAL_S, last + 1, INTERVAL_S)
+
+
+def ticks_of_past_hours(count: int) -> range:
+    """They end with an hour, as what is compacted does."""
+    return ticks_before(time.time() // 3600 * 3600 - 1, count)
 
 
 def joined(batches: list[Batch]) -> Batch:

@@ -2,10 +2,13 @@
 
 import os
 import re
+import time
 from contextlib import suppress
 from pathlib import Path
 
 _TICKS_PER_S = os.sysconf("SC_CLK_TCK")
+_LOOK_S = 0.25
+_IDLE_SHARE = 0.05  # of a core
 
 
 def family_of(pid: int) -> list[int]:
@@ -23,15 +26,29 @@ def own_cpu_s(pid: int) -> float:
 
 
 def cpu_s(pid: int) -> float:
-    return sum(map(own_cpu_s, family_of(pid)))
+    while True:
+        with suppress(FileNotFoundError, ProcessLookupError):  # then its time has moved to its parent
+            return sum(map(own_cpu_s, family_of(pid)))
+        os.kill(pid, 0)
+
+
+def wait_until_idle(pid: int, patience_s: float = 60) -> None:
+    for _ in range(int(patience_s / _LOOK_S)):
+        before = cpu_s(pid)
+        time.sleep(_LOOK_S)
+        if cpu_s(pid) - before <= _IDLE_SHARE * _LOOK_S:
+            return
+    raise RuntimeError(f"process {pid} was still busy after {patience_s} s")
 
 
 def peak_bytes(pid: int) -> int:
     """The sum of the kernel's high-water marks of resident memory. Shared pages count in each process."""
-    marks = (
-        re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{member}/status").read_text()) for member in family_of(pid)
-    )
-    return 1024 * sum(int(mark[1]) for mark in marks if mark)
+    total = 0
+    for member in family_of(pid):
+        with suppress(FileNotFoundError, ProcessLookupError):
+            mark = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{member}/status").read_text())
+            total += 1024 * int(mark[1]) if mark else 0
+    return total
 
 
 def size_on_disk(folder: Path) -> int:

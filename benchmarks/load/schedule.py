@@ -67,7 +67,7 @@ def node_name(node: int) -> str:
 
 
 def busy_schedule(nodes: int, start: int, end: int, seed: int = 1) -> list[Booking]:
-    """Jobs end at their steady rate from `start` on. Those that were running then begin there."""
+    """Jobs end at their steady rate from `start` on, when those that are running have their usual ages."""
     chance, found = random.Random(seed), []
     for lane, threads in _lanes(nodes):
         median_s = _MEDIAN_S if len(threads) == THREADS else _SHARED_MEDIAN_S
@@ -75,7 +75,7 @@ def busy_schedule(nodes: int, start: int, end: int, seed: int = 1) -> list[Booki
         while began < end:
             ended = began + min(_LONGEST_S, 20 + round(chance.lognormvariate(math.log(median_s), _SPREAD)))
             if ended > start:
-                found.append(Booking(max(began, start), ended, lane, threads))
+                found.append(Booking(began, ended, lane, threads))
             began = ended + 2 + round(chance.expovariate(1 / _MEAN_PAUSE_S))
     found.sort(key=lambda booking: booking.start)
     return [booking._replace(id=1000 + place) for place, booking in enumerate(found)]

@@ -88,7 +88,7 @@ class Sender:
                 raise RuntimeError(f"the server answered {status} {answer[:300]!r}")
         raise RuntimeError(f"the server refused a request for {_PATIENCE_S} s")
 
-    async def post_ticks(self, posts: Sequence[Sequence[Post]], rate: float | None = None) -> None:
+    async def post_ticks(self, posts: Sequence[Iterable[Post]], rate: float | None = None) -> None:
         """Tick by tick, of each node's posts. All nodes post at once, or `rate` of them in a second."""
         for tick in zip(*posts, strict=True):
             began = time.time()
@@ -124,7 +124,7 @@ class Sender:
 
 def send(
     route: Route,
-    posts: Sequence[Sequence[Post]],
+    posts: Sequence[Iterable[Post]],
     rate: float | None = None,
     on_success: Callable[[], object] = lambda: None,
 ) -> Tally:

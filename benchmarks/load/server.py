@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Self
 
 import msgspec
+from sqlalchemy import func, select
 
 from benchmarks.load.as_lines import WRITE_PATH
 from benchmarks.load.schedule import CLUSTER
@@ -21,10 +22,13 @@ from jobgauge.model.batch import SAMPLES_PATH
 from jobgauge.model.job import Job
 from jobgauge.slurm.delivery import FOLLOWING_PATH, MAX_JOBS_PER_DELIVERY, Delivery
 from jobgauge.store.access import Identity
+from jobgauge.store.samples.compaction import SAMPLES_LOCK, compact
+from jobgauge.store.schema import IS_STALE, runs
 from jobgauge.store.store import Store
 
 PROGRAM = str(Path(sys.executable).with_name("jobgauge"))
-_PATIENCE_S = 600
+_PATIENCE_S = 300
+_LOOK_S = 0.25
 
 
 def ask(port: int, path: str, body: bytes | None = None, headers: dict[str, str] | None = None) -> bytes:
@@ -47,7 +51,7 @@ class Server:
     def __init__(self, data: Path, wrapper: tuple[str, ...] = (), **settings: str) -> None:
         """`wrapper` goes before the command, such as a profiler. `settings` are environment variables."""
         self.data, self._wrapper, self._environment = data, wrapper, plain_environment() | settings
-        with closing(Store(data, settings.get("JOBGAUGE_DATABASE", ""))) as store:
+        with closing(self.open_store()) as store:
             create = store.credentials.create_token
             self._agent = create(Identity("agent", cluster=CLUSTER, hosts="n[00000-19999]"))
             self._scheduler, self._admin = create(Identity("scheduler")), create(Identity("admin"))
@@ -84,6 +88,33 @@ class Server:
         while some := tuple(islice(left, MAX_JOBS_PER_DELIVERY)):
             body = msgspec.json.encode(Delivery(some))
             ask(self.port, f"/api/v1{FOLLOWING_PATH}?cluster={CLUSTER}", body, headers)
+
+    def compact(self) -> float:
+        """Does what its worker does each hour, but at once and in this process. Gives the CPU seconds."""
+        with closing(self.open_store()) as store:
+            began = time.process_time()
+            while True:
+                with store.database.exclusively(SAMPLES_LOCK) as is_held:
+                    if is_held():
+                        compact(store.database, int(time.time() * 1000))
+                        return time.process_time() - began
+                time.sleep(_LOOK_S)
+
+    def unarchived(self, ended_before: float) -> int:
+        """The number of ended jobs whose summary or archive is yet to be made."""
+        query = select(func.count()).where(IS_STALE, runs.c.end_time < int(ended_before))
+        with closing(self.open_store()) as store, store.database.read() as connection:
+            return connection.execute(query).scalar_one()
+
+    def wait_for_archives(self) -> None:
+        until = time.monotonic() + _PATIENCE_S
+        while waiting := self.unarchived(time.time() + 1):
+            if time.monotonic() > until or "Traceback" in self._output():
+                raise RuntimeError(f"{waiting} ended jobs were not archived")
+            time.sleep(_LOOK_S)
+
+    def open_store(self) -> Store:
+        return Store(self.data, self._environment.get("JOBGAUGE_DATABASE", ""))
 
     def _output(self) -> str:
         return os.pread(self._log.fileno(), 1 << 24, 0).decode(errors="replace")

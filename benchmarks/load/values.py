@@ -1,4 +1,4 @@
-"""Noisy values for the series of a simulated node. docs/performance.md compares them with real ones."""
+"""Noisy values for the series of a simulated node."""
 
 import random
 from functools import lru_cache

@@ -1,0 +1,59 @@
+"""`make bench` still runs, on tiny loads. No time is judged here."""
+
+import shutil
+
+import pytest
+
+from benchmarks.load.cluster import Cluster, ticks_of_past_hours
+from benchmarks.targets import live, loading, storing, table
+from benchmarks.targets.checksums import checksums, sent_by
+from benchmarks.targets.rows import Bench, Row
+
+needs_peer = pytest.mark.skipif(not shutil.which("victoria-metrics"), reason="victoria-metrics is absent")
+
+
+@needs_peer
+@pytest.mark.daemon
+@pytest.mark.sqlite_only
+def test_both_sides_store_every_sample_and_give_the_same_job(monkeypatch, capsys):
+    for module, name in ((storing, "_TICKS"), (storing, "_TRIAL_TICKS"), (loading, "_TICKS")):
+        monkeypatch.setattr(module, name, 20)
+    status = table.main(["frames", "loading", "--scale", "0.01"])
+    printed = capsys.readouterr()
+    assert status == 0, printed.err
+    verdicts = [line.split("|")[-2].strip() for line in printed.out.splitlines() if line.startswith("| ")]
+    assert len(verdicts) == 4
+    assert set(verdicts[1:]) <= {"met", "missed"}
+    assert "proves no target" in printed.out
+
+
+@pytest.mark.sqlite_only
+def test_a_live_cluster_has_every_request_taken_while_pages_are_opened(tmp_path):
+    seen, _ = live.run_cluster(Bench(tmp_path), nodes=3, ticks=2, is_worst_moment=True, speed=60)
+    assert len(seen.delays_s) == 6
+    assert seen.pages
+    assert not seen.waiting_pages
+    assert seen.peak_bytes > 50e6
+
+
+def test_a_measure_that_fails_loses_no_other(monkeypatch, capsys):
+    slow = Row("Speed", "2 s", "1 s", is_met=False)
+    monkeypatch.setattr(table, "MEASURES", {"broken": lambda _: 1 / 0, "speed": lambda _: [slow]})
+    assert table.main([]) == 1
+    broken, speed = (line.replace(" ", "") for line in capsys.readouterr().out.splitlines()[2:4])
+    assert (broken, speed) == ("|broken|notmeasured||FAILED|", "|Speed|2s|1s|missed|")
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda times, values: (times[1:], values[:, 1:]),
+        lambda times, values: (times[::-1], values),
+        lambda times, values: (times, values * 1.000001),
+    ],
+    ids=["lost", "at other times", "rounded"],
+)
+def test_the_checksums_notice_what_differs_from_what_was_sent(spoil):
+    sent = [one for one in sent_by(Cluster(1, ticks_of_past_hours(4))) if one[1] == "flops_any"]
+    assert checksums(reversed(sent)) == checksums(sent)
+    assert checksums((node, metric, *spoil(*arrays)) for node, metric, *arrays in sent) != checksums(sent)
