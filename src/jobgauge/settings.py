@@ -13,9 +13,9 @@ from jobgauge.analysis.limits import Limits
 from jobgauge.clustercockpit.settings import CollectorSettings, NatsSettings
 from jobgauge.identity.settings import LdapSettings, MungeSettings, OidcSettings, ProxySettings
 from jobgauge.model.errors import BadInputError
+from jobgauge.model.retention import RetentionSettings
 from jobgauge.notify.settings import NotifySettings
 from jobgauge.prometheus.settings import PrometheusSettings
-from jobgauge.store.retention.settings import RetentionSettings
 
 _SITE_FILE = Path("/etc/jobgauge/config.toml")
 _TABLES = {

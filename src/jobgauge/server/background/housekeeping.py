@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from math import inf
 
 from jobgauge.analysis.limits import Limits
+from jobgauge.model.retention import RetentionSettings, days_before
 from jobgauge.series.codec import DamagedError
 from jobgauge.server.runs.prepared import final_parts
 from jobgauge.server.site import Site
@@ -14,7 +15,6 @@ from jobgauge.store.retention import records
 from jobgauge.store.retention.clock import advance_clock
 from jobgauge.store.retention.job_series import Stage, age_series, make_final, runs_short_of
 from jobgauge.store.retention.node_samples import age_samples
-from jobgauge.store.retention.settings import RetentionSettings, days_before
 from jobgauge.store.samples.chunks import period_of
 from jobgauge.store.samples.compaction import SAMPLES_LOCK, compacting
 from jobgauge.store.samples.forgetting import forgetting_samples
