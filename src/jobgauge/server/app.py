@@ -19,6 +19,7 @@ from jobgauge.server.signing_in import sign_in
 from jobgauge.server.signing_in.checkers import Checkers
 from jobgauge.server.site import Site
 from jobgauge.server.transport.csrf import SameOriginWrites
+from jobgauge.server.transport.express import ExpressRoute
 from jobgauge.server.transport.failures import FAILURES, answer_failure
 from jobgauge.server.transport.guards import Guards
 from jobgauge.server.transport.prefix import Prefix
@@ -32,9 +33,11 @@ def create_app(site: Site) -> FastAPI:
     app.state.site = site
     app.state.checkers = Checkers()
     admission = Admission()
-    of_samples = [Route(SAMPLES_PATH, Ingest(site.store, admission), methods=["POST"])]
+    ingest = Ingest(site.store, admission)
+    app.state.express = ExpressRoute({SAMPLES_PATH, site.path_prefix + SAMPLES_PATH}, ingest.take)
+    of_samples = [Route(SAMPLES_PATH, ingest, methods=["POST"])]
+    of_samples += write_routes(site)
     app.router.routes.extend(of_samples)
-    app.router.routes.extend(write_routes(site))
     app.add_api_route("/healthz", lambda: {"status": "ok"})
     for router in (api_router, following.router, opt_out.router, pages_router, sign_in.router):
         app.include_router(router)

@@ -18,6 +18,7 @@ from jobgauge.server.site import Site
 from jobgauge.server.this_site import ThisSite
 from jobgauge.store.access import Identity
 from jobgauge.store.node_runs import NodeRun, runs_on_node
+from jobgauge.store.samples.gaps import DroppedSamples, read_gaps
 
 USUAL_SPAN_S = 6 * 3600
 LONGEST_SPAN_DAYS = 7
@@ -39,6 +40,10 @@ class NodeSpan:
         return analyse_node(
             self.site.store.node_series(self.status.name, self.status.cluster, span_ms), scope
         )
+
+    def gaps(self) -> list[DroppedSamples]:
+        with self.site.store.database.read() as connection:
+            return read_gaps(connection, self.status.cluster, [self.status.name], self.since, self.until)
 
     def runs(self, offset: int, limit: int) -> list[NodeRun]:
         node, span = self.status, (self.since, self.until)

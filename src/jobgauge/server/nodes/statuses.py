@@ -52,7 +52,7 @@ def read_statuses(
     of_agents = list_latest(connection, names, fresh_ms)
     of_collectors, series = collected_latest.read_latest(connection, names, fresh_ms)
     states = read_node_states(connection, name and _short(name))
-    senders = [one[0] for one in (*of_agents, *of_collectors)]
+    senders = [node for node, _ in (*of_agents, *of_collectors)]
     found: dict[tuple[str, str], NodeStatus] = {}
     identify = _identifier([(one.cluster, one.name) for one in senders] + [one[:2] for one in states])
 
@@ -64,7 +64,7 @@ def read_statuses(
     values = latest_of_each([ticks for _, ticks in of_collectors], series, metric)
     for place, (node, _) in enumerate(of_collectors):
         _note(status_of(node.cluster, node.name), "collector", node, values.get(place))
-    for node, latest, _ in sorted(of_agents, key=lambda one: one.node.last_sample_ms):
+    for node, latest in sorted(of_agents, key=lambda one: one.node.last_sample_ms):
         status, is_fresh = status_of(node.cluster, node.name), node.last_sample_ms >= fresh_ms
         _note(status, "agent", node, latest.values.get(metric) if is_fresh else None)
         if is_fresh:

@@ -23,6 +23,7 @@ from jobgauge.server.this_site import ThisSite
 from jobgauge.server.views import page, redirect, root_of
 from jobgauge.store.access import Identity
 from jobgauge.store.nearby_runs import is_example, latest_runs, neighbours_of, other_runs_of
+from jobgauge.store.samples.gaps import gaps_of_job
 from jobgauge.store.submissions import read_submission
 
 router = APIRouter()
@@ -72,6 +73,7 @@ def run_page(
             "submission": None if run.job.recording else read_submission(connection, viewer, run),
             "neighbours": neighbours_of(connection, viewer, run, 0, _MOST_LISTED + 1),
             "other_runs": other_runs_of(connection, viewer, run, 0, _MOST_LISTED),
+            "gaps": gaps_of_job(connection, run.job),
             "is_example": is_example(connection, run),
         }
     roofline = figures.roofline()

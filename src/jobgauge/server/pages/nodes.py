@@ -67,6 +67,7 @@ def node_page(request: Request, node: AskedNode, scope: str | None = None, offse
         until=node.until,
         now=now,
         usual_span_s=USUAL_SPAN_S,
+        gaps=node.gaps(),
         report=report,
         charts=charts,
         time_marks=_marks(node),

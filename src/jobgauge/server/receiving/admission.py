@@ -19,7 +19,8 @@ BODY_TIMEOUT_S = 30
 
 
 class Admission:
-    def __init__(self) -> None:
+    def __init__(self, room_by_size: tuple[tuple[int, int], ...] = ROOM_BY_SIZE) -> None:
+        self._room_by_size = room_by_size
         self.requests = self.bytes = 0
 
     def room_for(self, scope: Scope) -> "Room":
@@ -29,13 +30,24 @@ class Admission:
         return Room(self, size)
 
     def check(self, size: int, others_bytes: int) -> None:
+        if not self.has_room(size, others_bytes):
+            raise HTTPException(429, "the server is busy", {"Retry-After": str(RETRY_AFTER_S)})
+
+    def has_room(self, size: int, others_bytes: int) -> bool:
         room = ROOM_FOR_LARGER
-        for largest, room_of_such in ROOM_BY_SIZE:
+        for largest, room_of_such in self._room_by_size:
             if size <= largest:
                 room = room_of_such
                 break
-        if others_bytes >= room or self.requests >= MOST_REQUESTS:
-            raise HTTPException(429, "the server is busy", {"Retry-After": str(RETRY_AFTER_S)})
+        return others_bytes < room and self.requests < MOST_REQUESTS
+
+    def enter(self, size: int) -> None:
+        self.requests += 1
+        self.bytes += size
+
+    def leave(self, size: int) -> None:
+        self.requests -= 1
+        self.bytes -= size
 
 
 class Room:
@@ -45,13 +57,11 @@ class Room:
         self._admission, self._is_declared, self._size = admission, size is not None, size or 0
 
     def __enter__(self) -> Self:
-        self._admission.requests += 1
-        self._admission.bytes += self._size
+        self._admission.enter(self._size)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._admission.requests -= 1
-        self._admission.bytes -= self._size
+        self._admission.leave(self._size)
 
     async def read(self, receive: Receive) -> bytes:
         """Raises ClientDisconnect, or HTTPException 408 for a sender that stalls while it holds room."""

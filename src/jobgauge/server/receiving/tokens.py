@@ -26,6 +26,13 @@ class KnownTokens(Generic[_Holder]):
         self._trusted_until = 0.0
         self._asking: dict[str | None, asyncio.Task[object]] = {}
 
+    def at_hand(self, token: str) -> _Holder | None:
+        """Without a wait. It renews its trust early, so that a steady stream of requests never has one."""
+        left_s = self._trusted_until - time.monotonic()
+        if left_s < REVOKED_WITHIN_S / 2:
+            self._begin(None, self._forget_if_changed)
+        return self._stored.get(token) if left_s > 0 else None
+
     async def holder(self, token: str) -> _Holder:
         if time.monotonic() >= self._trusted_until:
             await self._once(None, self._forget_if_changed)
@@ -52,8 +59,16 @@ class KnownTokens(Generic[_Holder]):
         self._trusted_until = asked_at + REVOKED_WITHIN_S
 
     async def _once(self, key: str | None, ask: Callable[[], _Result]) -> _Result:
+        return cast(_Result, await asyncio.shield(self._begin(key, ask)))
+
+    def _begin(self, key: str | None, ask: Callable[[], object]) -> asyncio.Task[object]:
         """Requests that need the same answer at the same time share one thread."""
         if key not in self._asking:
             self._asking[key] = asyncio.create_task(asyncio.to_thread(ask))
-            self._asking[key].add_done_callback(lambda _: self._asking.pop(key))
-        return cast(_Result, await asyncio.shield(self._asking[key]))
+            self._asking[key].add_done_callback(partial(self._end, key))
+        return self._asking[key]
+
+    def _end(self, key: str | None, asked: asyncio.Task[object]) -> None:
+        del self._asking[key]
+        if not asked.cancelled():
+            asked.exception()  # where none waits for it, the next request meets the failure itself

@@ -1,6 +1,7 @@
 """Runs the app on its listeners, until a signal comes."""
 
 import asyncio
+import gc
 import resource
 import socket
 import ssl
@@ -8,27 +9,30 @@ from typing import Any
 
 import uvicorn
 import uvloop
+from starlette.applications import Starlette
 from starlette.types import ASGIApp, Receive, Scope, Send
 from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from jobgauge.server.transport.express import ExpressHttp, ExpressRoute
 from jobgauge.server.transport.listeners import BACKLOG
 
 SHUTDOWN_S = 3
-KEEP_ALIVE_S = (
-    150  # past an agent's interval and its longest pause: a TLS handshake costs more than many ticks
-)
+# Past an agent's interval and its longest pause: a TLS handshake costs more than many ticks.
+KEEP_ALIVE_S = 150
 MAX_HEAD_BYTES = 64 << 10
+_OBJECTS_PER_COLLECTION = 20_000  # at Python's 700, all that waits for a commit is walked several times
 
 
 def run_app(
-    app: ASGIApp, port: socket.socket, tls: ssl.SSLContext | None, unix: socket.socket | None
+    app: Starlette, port: socket.socket, tls: ssl.SSLContext | None, unix: socket.socket | None
 ) -> None:
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # each node keeps a connection
-    servers = {port: _server(app, ssl_context_factory=tls and (lambda *_: tls))}
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    express: ExpressRoute = app.state.express
+    servers = {port: _server(app, express, ssl_context_factory=tls and (lambda *_: tls))}
     if unix is not None:  # a server of its own, since TLS would apply to all of one server's sockets
-        servers[unix] = _server(_behind_local_proxy(app), proxy_headers=False)
+        servers[unix] = _server(_behind_local_proxy(app), express, proxy_headers=False)
 
     async def run_all() -> None:
         # The later server takes a signal, and passes it on once it has stopped.
@@ -37,14 +41,14 @@ def run_app(
     uvloop.run(run_all())
 
 
-class _Http(HttpToolsProtocol):
+class _Http(ExpressHttp):
     """httptools would keep a request's headers in memory, however many come."""
 
     _head_bytes = 0
 
-    def data_received(self, data: bytes) -> None:
+    def parse(self, data: bytes) -> None:
         self._head_bytes += len(data)
-        super().data_received(data)
+        super().parse(data)
         if self._head_bytes > MAX_HEAD_BYTES and not self.transport.is_closing():
             self.send_400_response(f"The headers are larger than {MAX_HEAD_BYTES} bytes.")
 
@@ -56,11 +60,16 @@ class _Http(HttpToolsProtocol):
         self._head_bytes = 0
         super().on_body(body)
 
+    def on_response_complete(self) -> None:
+        if self.cycle.response_complete:
+            self.cycle.body = bytearray()  # one that was refused unread would stay until the next request
+        super().on_response_complete()
 
-def _server(app: ASGIApp, **options: Any) -> uvicorn.Server:
+
+def _server(app: ASGIApp, express: ExpressRoute, **options: Any) -> uvicorn.Server:
     config = uvicorn.Config(
         app,
-        http=_Http,
+        http=type("Http", (_Http,), {"route": express}),
         ws="none",
         backlog=BACKLOG,
         log_config=None,

@@ -9,9 +9,8 @@ from pathlib import Path
 
 from jobgauge.model.errors import BadInputError, JobgaugeError
 
-BACKLOG = (
-    16_384  # after a restart, all nodes connect within seconds. The kernel caps it at net.core.somaxconn
-)
+# After a restart, all nodes connect within seconds. The kernel caps it at net.core.somaxconn.
+BACKLOG = 16_384
 # Whoever can connect may be believed about who is asking.
 _OWNER_AND_GROUP = 0o660
 

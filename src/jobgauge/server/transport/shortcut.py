@@ -11,7 +11,7 @@ from jobgauge.server.transport.guards import Guards, body_limit
 from jobgauge.server.transport.headers import declared_length
 from jobgauge.server.transport.prefix import Prefix
 
-_OF_BROWSERS = {b"origin", b"referer", b"sec-fetch-site"}
+OF_BROWSERS = {b"origin", b"referer", b"sec-fetch-site"}
 
 
 class Shortcut:
@@ -46,7 +46,7 @@ class Shortcut:
 
 
 def _is_plain_post(scope: Scope, limit: int) -> bool:
-    if scope.get("method") != "POST" or not _OF_BROWSERS.isdisjoint(dict(scope["headers"])):
+    if scope.get("method") != "POST" or not OF_BROWSERS.isdisjoint(dict(scope["headers"])):
         return False
     size = declared_length(scope)
     return size is not None and size <= limit

@@ -10,6 +10,7 @@ import msgspec
 from sqlalchemy import Connection, delete, insert, select, update
 
 from jobgauge.store.database import Database
+from jobgauge.store.forgotten_jobs import forgotten_among, mark_as_due
 from jobgauge.store.in_parts import in_parts
 from jobgauge.store.run_rows import job_of
 from jobgauge.store.schema import arrivals, runs
@@ -39,13 +40,16 @@ def drain_arrivals(database: Database) -> None:
         with database.read() as connection:
             rows = connection.execute(select(arrivals).order_by("id").limit(_NOTES_PER_ROUND)).all()
             notes = [decode_note(row.data) for row in rows]
-            late = {*_runs_of_jobs(connection, notes), *_runs_on_nodes(connection, notes)}
+            earliest = _earliest_by_job(notes)
+            late = {*_runs_of_jobs(connection, earliest), *_runs_on_nodes(connection, notes)}
+            forgotten = set(forgotten_among(connection, earliest))
         if rows:
             with database.write() as connection:
                 for run_ids in in_parts(late):
                     connection.execute(
                         update(runs).where(runs.c.id.in_(run_ids)).values(stale=runs.c.stale + 1)
                     )
+                mark_as_due(connection, forgotten)
                 connection.execute(delete(arrivals).where(arrivals.c.id.in_([row.id for row in rows])))
         if len(rows) < _NOTES_PER_ROUND:
             return
@@ -55,11 +59,15 @@ def decode_note(data: bytes) -> Note:
     return msgspec.msgpack.decode(data, type=Note)
 
 
-def _runs_of_jobs(connection: Connection, notes: list[Note]) -> Iterator[int]:
+def _earliest_by_job(notes: list[Note]) -> dict[int, int]:
     earliest: dict[int, int] = {}
     for note in notes:
         for job, time_ms in note.jobs.items():
             earliest[job] = min(time_ms, earliest.get(job, time_ms))
+    return earliest
+
+
+def _runs_of_jobs(connection: Connection, earliest: dict[int, int]) -> Iterator[int]:
     # Whether a run is active is asked here, since SQLite might choose that column's index.
     query = select(runs.c.id, runs.c.raw_id, runs.c.is_active, runs.c.end_time)
     for some in in_parts(earliest):

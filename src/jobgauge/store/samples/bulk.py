@@ -6,7 +6,6 @@ from operator import itemgetter
 from typing import TYPE_CHECKING, cast
 
 from sqlalchemy import Connection, Dialect, Table
-from sqlalchemy.dialects.sqlite import insert
 
 from jobgauge.store.dialects import is_postgresql
 from jobgauge.store.shards.placement import reaching
@@ -40,7 +39,10 @@ def insert_new(connection: Connection, table: Table, rows: _Rows) -> None:
         with reaching(connection, {cast(int, row["node_id"]) for row in rows}):
             _copy_new(connection, table, rows)
     else:
-        connection.execute(insert(table).on_conflict_do_nothing(), rows)
+        names = table.columns.keys()  # as text, since SQLAlchemy takes longer for each row than SQLite
+        into = f"{table.name} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})"
+        values = list(map(itemgetter(*names), rows))
+        connection.exec_driver_sql(f"INSERT INTO {into} ON CONFLICT DO NOTHING", values)
 
 
 def _copy_new(connection: Connection, table: Table, rows: _Rows) -> None:

@@ -1,19 +1,32 @@
 """The spans of which an agent has said that it dropped samples."""
 
+import time
 from collections.abc import Iterable
+from typing import NamedTuple
 
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import Connection, select
 
 from jobgauge.model.batch import Gap
-from jobgauge.model.dropped import DroppedSamples
+from jobgauge.model.job import Job
 from jobgauge.store.dialects import upsert
 from jobgauge.store.in_parts import in_parts
 from jobgauge.store.schema import nodes, sample_gaps
 
 
+class DroppedSamples(NamedTuple):
+    node: str
+    since: int
+    until: int
+    samples: int
+    cause: str
+
+
 def add_gaps(connection: Connection, gaps: Iterable[tuple[int, Gap]]) -> None:
     """With each one's node. A gap that has grown comes again with the same start."""
-    if rows := [{"node_id": node_id, **gap._asdict()} for node_id, gap in sorted(gaps)]:
+    largest = {
+        (node_id, gap.from_ms): gap for node_id, gap in sorted(gaps)
+    }  # a key twice fails on PostgreSQL
+    if rows := [{"node_id": node_id, **gap._asdict()} for (node_id, _), gap in largest.items()]:
         new = upsert(connection, sample_gaps)
         grown = {"until_ms": new.excluded.until_ms, "frames": new.excluded.frames}
         is_larger = new.excluded.frames > sample_gaps.c.frames
@@ -38,5 +51,13 @@ def read_gaps(
     return sorted(found, key=lambda gap: (-gap.until, gap.node))
 
 
-def has_gaps_since(connection: Connection, since: int) -> bool:
-    return bool(connection.scalar(select(exists().where(sample_gaps.c.until_ms >= since * 1000))))
+def gaps_of_job(connection: Connection, job: Job) -> list[DroppedSamples]:
+    if job.start_time is None or job.recording:
+        return []
+    until = job.end_time or (int(time.time()) if job.is_active else job.observed_at)
+    return read_gaps(connection, job.cluster, job.node_names, job.start_time, until)
+
+
+def nodes_with_gaps(connection: Connection, since: int) -> list[str]:
+    query = select(nodes.c.name).join(sample_gaps).where(sample_gaps.c.until_ms >= since * 1000)
+    return sorted(connection.scalars(query.distinct()))

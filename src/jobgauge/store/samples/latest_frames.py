@@ -17,7 +17,6 @@ from jobgauge.store.shards.placement import rows_at_hand
 class AgentNow(NamedTuple):
     node: Node  # its time is that of the figures, where it has any
     latest: Latest
-    clock_offset_ms: int
 
 
 def list_latest(connection: Connection, names: Collection[str] | None, fresh_ms: int) -> list[AgentNow]:
@@ -38,7 +37,6 @@ def list_latest(connection: Connection, names: Collection[str] | None, fresh_ms:
         AgentNow(
             Node(row.name, row.cluster, row.latest_ms or row.last_sample_ms),
             figures.get(row.node_id) or Latest(),
-            row.clock_offset_ms,
         )
         for row in rows
     ]

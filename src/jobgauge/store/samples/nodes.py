@@ -23,8 +23,8 @@ INSERT INTO node_times AS old (node_id, last_sample_ms, latest_ms, latest_frame_
 VALUES (?, ?, ?, ?, ?) ON CONFLICT (node_id) DO UPDATE SET
     last_sample_ms = max(old.last_sample_ms, excluded.last_sample_ms),
     latest_ms = max(old.latest_ms, excluded.latest_ms),
-    latest_frame_ms =
-        CASE WHEN excluded.latest_ms >= old.latest_ms THEN excluded.latest_frame_ms ELSE old.latest_frame_ms END,
+    latest_frame_ms = CASE WHEN excluded.latest_ms >= old.latest_ms
+        THEN excluded.latest_frame_ms ELSE old.latest_frame_ms END,
     clock_offset_ms = excluded.clock_offset_ms
 """
 _NOTE_TIMES_ON_POSTGRESQL = _NOTE_TIMES.replace("?", "%s").replace("max(", "greatest(")
@@ -78,10 +78,13 @@ def nodes_named(connection: Connection, names: Iterable[str]) -> list[Row[*tuple
     ]
 
 
-def count_wrong_clocks(connection: Connection, since_ms: int) -> int:
-    """Among the nodes that were heard since then."""
-    is_wrong = (node_times.c.clock_offset_ms != 0) & (node_times.c.last_sample_ms >= since_ms)
-    return connection.execute(select(func.count()).where(is_wrong)).scalar_one()
+def wrong_clocks(connection: Connection, since_ms: int) -> dict[str, int]:
+    """How many milliseconds each is ahead, the worst first, among the nodes that were heard since then."""
+    offset_ms = node_times.c.clock_offset_ms
+    query = select(nodes.c.name, offset_ms).join_from(nodes, node_times)
+    query = query.where(offset_ms != 0, node_times.c.last_sample_ms >= since_ms)
+    rows = connection.execute(query.order_by(func.abs(offset_ms).desc(), "name"))
+    return {row.name: row.clock_offset_ms for row in rows}
 
 
 def add_nodes(connection: Connection, keys: Collection[NodeKey]) -> dict[NodeKey, int]:

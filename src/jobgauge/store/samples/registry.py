@@ -15,12 +15,12 @@ from sqlalchemy import Connection
 from jobgauge.model.batch import Batch
 from jobgauge.model.errors import BadInputError
 from jobgauge.model.frames import layout_id_of
-from jobgauge.series.latest import Outline
+from jobgauge.series.latest import Outline, outline_of
 from jobgauge.store.database import Database
 from jobgauge.store.samples.gaps import add_gaps
-from jobgauge.store.samples.layouts import TRUSTED_S, add_layouts, keep_layouts
+from jobgauge.store.samples.layouts import TRUSTED_S, add_layouts, keep_layouts, packed
 from jobgauge.store.samples.nodes import NodeKey, add_nodes, set_topologies
-from jobgauge.store.samples.outlines import add_outlines, checked_outline, read_outlines
+from jobgauge.store.samples.outlines import add_outlines, checked_layout, read_outlines
 
 MOST_REMEMBERED = 300_000  # nodes, layouts and the jobs in them: about 40 MB
 
@@ -42,7 +42,7 @@ class Shape(NamedTuple):
 
 
 class _Sent(NamedTuple):
-    text: bytes
+    packed: bytes
     outline: Outline
 
 
@@ -94,7 +94,7 @@ class Registry:
                     continue
                 refusals.append(_fault_in(batch, ChainMap(self.shapes, stored, _shapes_of(own))))
                 new |= {} if refusals[-1] else own
-            add_layouts(connection, {name: new[name].text for name in sorted(new)})
+            add_layouts(connection, {name: one.packed for name, one in new.items()})
             add_outlines(connection, {name: one.outline for name, one in new.items()})
             accepted = [batch for batch, refusal in zip(batches, refusals, strict=True) if not refusal]
             node_ids = self._add_nodes(connection, accepted)
@@ -111,9 +111,10 @@ class Registry:
         for name, text in _layouts_in(batch, wanted):
             if name not in checked:
                 try:
-                    checked[name] = _Sent(text, checked_outline(text))
+                    layout = checked_layout(text)
                 except BadInputError as refusal:
                     return refusal
+                checked[name] = _Sent(packed(layout), outline_of(layout))
             found[name] = checked[name]
         return found
 
