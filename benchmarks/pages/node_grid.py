@@ -16,7 +16,6 @@ from jobgauge.model.batch import Batch
 from jobgauge.model.catalogue import CATALOGUE
 from jobgauge.model.frames import Frame, Layout, SeriesKey
 from jobgauge.series.collected import NodeTicks, SentSeries, Tick
-from jobgauge.series.latest import latest_in
 from jobgauge.server.app import create_app
 from jobgauge.server.site import Site
 from jobgauge.store.access import Identity
@@ -39,10 +38,6 @@ def send_as_agents(store: Store, now_ms: int) -> None:
     store.add_samples([Batch(node, (frame,), "a", () if at else (layout,)) for at, (node, frame) in sent])
     week = (Frame(now_ms - 30_000 * age, layout.id, frames[age % 1000].values) for age in range(7 * 2880))
     store.add_samples([Batch("node7", tuple(week), "a")])
-    began = time.process_time()
-    for frame in frames:
-        latest_in([frame], {layout.id: layout})
-    print(f"{(time.process_time() - began) / len(frames) * 1e3:.3f} ms of CPU for one batch's latest figures")
 
 
 def send_as_collectors(store: Store, now_ms: int) -> None:

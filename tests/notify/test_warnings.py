@@ -1,5 +1,9 @@
 import pytest
 
+from jobgauge.notify import running_jobs
+from jobgauge.server.runs import prepared
+from jobgauge.server.summarise import summarise_some
+from jobgauge.store.store import Store
 from tests.support.jobs import GIB, START
 
 HOUR = 3600
@@ -84,3 +88,41 @@ def test_reports_leave_room_for_warnings_and_a_warning_past_the_cap_waits(centre
     centre.set(mails_per_day=2)
     centre.round()
     assert [subject[4:7] for subject in mailbox.subjects] == ["99:", "100", "101"]
+
+
+@pytest.fixture
+def time_for_one_job(centre, monkeypatch):
+    """Jobs 100 to 103 leave their GPUs idle."""
+    monkeypatch.setattr(running_jobs, "_CPU_PER_ROUND_S", 0)
+    for number in range(100, 104):
+        centre.start(str(number), node_names=(f"node{number}",))
+    centre.work(600)
+
+
+@pytest.mark.usefixtures("time_for_one_job")
+def test_jobs_take_turns_where_a_round_has_no_time_for_all(centre):
+    watch = running_jobs.Watch(centre.context)
+    rounds = [[alert.run.job.job_id for alert in watch.alerts(centre.now + 60 * turn)] for turn in range(4)]
+    assert sorted(rounds) == [["100"], ["101"], ["102"], ["103"]]
+
+
+@pytest.mark.usefixtures("time_for_one_job")
+def test_jobs_whose_summaries_show_an_untold_trouble_go_first(centre, mailbox, monkeypatch):
+    monkeypatch.setattr(running_jobs.random, "shuffle", lambda _: None)
+    summarise_some(centre.store, centre.limits)
+    for _ in range(4):
+        centre.round()
+    assert [subject[4:7] for subject in mailbox.subjects] == ["100", "101", "102", "103"]
+
+
+def test_a_large_job_is_not_read_again_and_still_needs_fresh_samples(centre, mailbox, monkeypatch):
+    monkeypatch.setattr(prepared, "LARGE_VALUES", 1)
+    monkeypatch.delattr(Store, "series_of")
+    centre.start()
+    centre.work(600)
+    summarise_some(centre.store, centre.limits)
+    centre.round(after=601)
+    assert mailbox.mails == []
+    centre.work(60)
+    centre.round()
+    assert mailbox.subjects == ["Job 100 leaves GPUs idle (solve)"]

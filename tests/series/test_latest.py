@@ -6,17 +6,22 @@ import pytest
 from jobgauge.agent.readings import Problem
 from jobgauge.agent.unmeasured import reasons
 from jobgauge.model.catalogue import metric_named
-from jobgauge.model.frames import Frame, Layout, Sample, SeriesKey
+from jobgauge.model.frames import Layout, Sample, SeriesKey
 from jobgauge.series.assemble import blocks_from_frames
 from jobgauge.series.block import JobSeries
-from jobgauge.series.latest import Fault, latest_in
+from jobgauge.series.frame_pieces import GroupedLayout
+from jobgauge.series.latest import Fault, latest_in, outline_of
 from jobgauge.series.views import over_devices, view_at
 from tests.support.every_metric import as_batches, make_every_metric
 
 
-def latest_of(*samples):
-    packed = [sample.pack() for sample in samples]
-    return latest_in([frame for _, frame in packed], {layout.id: layout for layout, _ in packed})
+def outline(layout):
+    return outline_of(GroupedLayout.of(layout.keys))
+
+
+def latest_of(sample):
+    layout, frame = sample.pack()
+    return latest_in(frame.values, outline(layout))
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -34,7 +39,7 @@ def test_each_figure_is_the_last_of_the_nodes_series(seed):
         if not metric_named(name).cumulative
     }
     assert len(charted) > 40
-    assert latest_in(frames, layouts)[1].values == pytest.approx(charted, rel=1e-5)
+    assert latest_in(row.tobytes(), outline(layout)).values == pytest.approx(charted, rel=1e-5)
 
 
 def test_a_nodes_cpus_include_those_of_its_jobs_but_its_memory_is_its_own():
@@ -44,10 +49,9 @@ def test_a_nodes_cpus_include_those_of_its_jobs_but_its_memory_is_its_own():
         SeriesKey("mem_used", job=7): 100,
         SeriesKey("mem_used"): 300,
     }
-    last_words = Sample(2000, {SeriesKey("cpu_time", job=7): 5})
-    time_ms, latest = latest_of(Sample(1000, values), last_words)
-    assert (time_ms, latest.values) == (1000, {"cpu_used": 0.75, "mem_used": 300})
-    assert latest_of(last_words) is None
+    assert latest_of(Sample(1000, values)).values == {"cpu_used": 0.75, "mem_used": 300}
+    assert outline(Layout.of(values)).is_of_node
+    assert not outline(Layout.of([SeriesKey("cpu_time", job=7)])).is_of_node
 
 
 def test_an_agents_remedy_comes_with_its_cause_and_is_no_series():
@@ -57,7 +61,7 @@ def test_an_agents_remedy_comes_with_its_cause_and_is_no_series():
     ]
     sample = Sample(1000, reasons(problems, {}))
     fault = Fault("cannot read energy_uj", "Run the agent as root.", ("cpu_power", "mem_power"))
-    assert (latest_of(sample)[1].faults, latest_of(sample)[1].values) == ([fault], {})
+    assert (latest_of(sample).faults, latest_of(sample).values) == ([fault], {})
     layout, frame = sample.pack()
     for job in (None, 7):
         blocks = blocks_from_frames("node1", [frame], {layout.id: layout}, job)
@@ -65,5 +69,4 @@ def test_an_agents_remedy_comes_with_its_cause_and_is_no_series():
 
 
 def test_a_frame_without_series_tells_nothing():
-    layout = Layout.of([])
-    assert latest_in([Frame(1, layout.id, b"")], {layout.id: layout}) is None
+    assert not outline(Layout.of([])).is_of_node

@@ -19,9 +19,12 @@ class Context:
     limits: Limits
     settings: NotifySettings
     informed: Callable[[Identity, Sequence[tuple[Report, Job]], str | None], Together]
+    prepared: Callable[[Run], Report | None]  # what the server has made of a large job
 
     def report(self, run: Run) -> Report:
-        return analyse(run, self.store.series_of(run), self.limits)
+        """A running job's is of its latest samples."""
+        made = None if run.job.is_active else self.prepared(run)
+        return made or analyse(run, self.store.series_of(run), self.limits)
 
     def as_on_pages(self, user: str, runs: Sequence[Run], whole_array: str | None = None) -> Together:
         """With the suggestions that the owner sees there, which related runs inform."""

@@ -1,6 +1,8 @@
 """Warnings about running jobs: each finding once for each run, and one notice for an array's tasks."""
 
 import logging
+import random
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -17,7 +19,7 @@ from jobgauge.notify.layout import job_path, moment_in_words
 from jobgauge.notify.notice import MOST_IN_FULL, Message, Notice
 from jobgauge.store.errors import ShardError
 from jobgauge.store.notices import told_topics
-from jobgauge.store.owned_runs import Family, running_runs
+from jobgauge.store.owned_runs import Family, running_runs, running_with_untold
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +34,8 @@ _TROUBLES = {
     "idle-gpus": "leaves GPUs idle",
 }
 _FRESH_S = 600
+_SIGNS_OF_LIFE = ("mem_used", "cpu_busy", "acc_utilization")
+_CPU_PER_ROUND_S = 15  # then the other jobs wait for a later round
 # Reading a job costs more the longer it has run, so a loop looks at it again after this share of that time.
 _PAUSE_SHARE, _LONGEST_PAUSE_S = 0.02, 600
 
@@ -54,8 +58,13 @@ class Watch:
             return
         with self._context.store.database.read() as connection:
             runs = [run for run in running_runs(connection) if not settings.exempts(run.job)]
+            suspects = running_with_untold(connection, list(_TROUBLES))
         self._next_look = {run.run_id: self._next_look.get(run.run_id, 0) for run in runs}
-        for run in (run for run in runs if self._next_look[run.run_id] <= now):
+        due = [run for run in runs if self._next_look[run.run_id] <= now]
+        random.shuffle(due)  # rounds from cron know nothing of each other, and must not leave out the same jobs
+        due.sort(key=lambda run: (run.run_id not in suspects, self._next_look[run.run_id]))
+        until = time.thread_time() + _CPU_PER_ROUND_S
+        for run in due:
             try:
                 alert = self._alert(run, now)
             except ShardError as error:
@@ -68,14 +77,20 @@ class Watch:
             self._next_look[run.run_id] = now + pause_s
             if alert and alert.topics:
                 yield alert
+            if time.thread_time() >= until:
+                return
 
     def _alert(self, run: Run, now: int) -> Alert | None:
-        context, series = self._context, self._context.store.series_of(run)
+        context, fresh_ms = self._context, (now - _FRESH_S) * 1000
+        if prepared := context.prepared(run):
+            series = context.store.part_of_series(run, _SIGNS_OF_LIFE, (fresh_ms, (now + _FRESH_S) * 1000))
+        else:
+            series = context.store.series_of(run)
         # Without samples of its own, a job may have ended while the follower was away.
-        own = (block for metric in ("mem_used", "cpu_busy", "acc_utilization") for block in series.of(metric))
-        if max((block.times_ms[-1] for block in own), default=0) < (now - _FRESH_S) * 1000:
+        own = (block for metric in _SIGNS_OF_LIFE for block in series.of(metric))
+        if max((block.times_ms[-1] for block in own), default=0) < fresh_ms:
             return None
-        report = analyse(run, series, context.limits)
+        report = prepared or analyse(run, series, context.limits)
         found = [finding.id for finding in report.findings if _is_urgent(finding)]
         topics = found if context.settings.warnings else []
         if (
@@ -90,7 +105,7 @@ class Watch:
 def warnings_due(context: Context, channel: str, alerts: list[Alert], now: int) -> Iterator[Notice]:
     families: dict[Family, list[Alert]] = defaultdict(list)
     with context.store.database.read() as connection:
-        for alert in alerts:
+        for alert in sorted(alerts, key=lambda alert: alert.run.run_id or 0):
             job, told = alert.run.job, told_topics(connection, channel, alert.run.run_id or 0)
             if channel != MAIL:  # only a mail reaches the owner
                 told.add(_THREAT)

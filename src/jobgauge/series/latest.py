@@ -1,15 +1,15 @@
 """A node's figures at one moment, from a single frame and a small outline of its layout."""
 
+from array import array
 from collections import defaultdict
-from collections.abc import Sequence
 from functools import lru_cache
+from itertools import chain
 
 import msgspec
 import numpy as np
 
 from jobgauge.model.catalogue import ABSENT, NO_METRICS, NOT_MEASURED, REMEDY, SCOPES, metric_named
-
-Key = tuple[str, str, str, str, int | None]  # a SeriesKey, which takes longer to make
+from jobgauge.series.frame_pieces import GroupedLayout
 
 
 class Fault(msgspec.Struct, frozen=True):
@@ -38,29 +38,31 @@ class Outline(msgspec.Struct, frozen=True):
         return len(self.figures)
 
 
-def outline_of(keys: Sequence[Key]) -> Outline:
+def outline_of(layout: GroupedLayout) -> Outline:
     """As in `view_at`, a figure is made of the columns of the coarsest scope on each device."""
-    of_node: dict[tuple[str, str, str], dict[str, int]] = defaultdict(dict)
-    of_jobs: dict[tuple[str, str, str], dict[str, int]] = defaultdict(dict)
-    for column, (metric, scope, scope_id, device, job) in enumerate(keys):
-        if job is None:
-            of_node[metric, device, scope][scope_id] = column
+    parts: dict[str, dict[tuple[str, str], dict[str, int]]] = {scope: {} for scope in SCOPES}
+    columns, jobs = iter(layout.columns.tolist()), set[int]()
+    for (metric, scope, device, job), ids in layout.groups:
+        own = dict(zip(ids, columns, strict=False))
+        jobs.add(job)
+        if not job:
+            parts[scope][metric, device] = parts[scope].get((metric, device), {}) | own
         elif scope == "hwthread":  # its value is sent once, as its job's
-            of_jobs[metric, device, scope][scope_id] = column
-    figures, numbers, seen = np.zeros(len(keys), "<u4"), dict[str, int](), set()
+            parts[scope][metric, device] = own | parts[scope].get((metric, device), {})
+    figures, numbers, seen = array("I", bytes(4 * len(layout.columns))), dict[str, int](), set()
     reasons, remedies = [], {}
-    for part in sorted({**of_jobs, **of_node}, key=lambda part: SCOPES.index(part[2])):
-        metric, device, _ = part
-        columns = of_jobs.get(part, {}) | of_node.get(part, {})
+    for (metric, device), own in chain.from_iterable(of_scope.items() for of_scope in parts.values()):
         if metric == NOT_MEASURED:
-            reasons += [(column, missing, device) for missing, column in columns.items()]
+            reasons += [(column, missing, device) for missing, column in own.items()]
         elif metric == REMEDY:
-            remedies |= dict.fromkeys(columns, device)
+            remedies |= dict.fromkeys(own, device)
         elif metric not in NO_METRICS and (metric, device) not in seen:
             seen.add((metric, device))
-            figures.put(list(columns.values()), numbers.setdefault(metric, len(numbers) + 1))
-    jobs = tuple(sorted(filter(None, {key[4] for key in keys})))
-    return Outline(jobs, bool(of_node), tuple(numbers), figures.tobytes(), tuple(sorted(reasons)), remedies)
+            number = numbers.setdefault(metric, len(numbers) + 1)
+            for column in own.values():
+                figures[column] = number
+    as_bytes = np.asarray(figures, "<u4").tobytes()
+    return Outline(tuple(sorted(jobs - {0})), 0 in jobs, tuple(numbers), as_bytes, tuple(sorted(reasons)), remedies)
 
 
 def latest_in(values: bytes, outline: Outline) -> Latest:

@@ -1,5 +1,6 @@
 """The runs whose owner may be written to: Slurm itself has named the owner, and they are no examples."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, and_, exists, func, select
@@ -34,6 +35,18 @@ class Brief(NamedTuple):
 
 def running_runs(connection: Connection) -> list[Run]:
     return _runs(connection, runs.c.is_active, runs.c.state == "RUNNING")
+
+
+def running_with_untold(connection: Connection, findings: Collection[str]) -> set[int]:
+    """The runs whose summaries warn of one of these findings, which no channel has been told."""
+    found, told = summary_findings.c, told_runs.c
+    is_untold = exists().where(
+        found.run_id == runs.c.id,
+        found.finding.concat("").in_(findings),  # keeps SQLite from walking through all such findings
+        found.severity == "warning",
+        ~exists().where(told.run_id == found.run_id, told.topic == found.finding),
+    )
+    return set(connection.scalars(select(runs.c.id).where(runs.c.is_active, is_untold)))
 
 
 def unreported_families(connection: Connection, channel: str, since: int) -> dict[Family, int]:
