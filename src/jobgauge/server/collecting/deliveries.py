@@ -8,11 +8,11 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from jobgauge.clustercockpit.line_protocol import Event, LineReader, Messages
+from jobgauge.clustercockpit.line_protocol import Event, Messages
 from jobgauge.model.errors import JobgaugeError
 from jobgauge.model.text import printable
 from jobgauge.server import job_events
-from jobgauge.server.collecting.intake import Clusters, complaint, read_body
+from jobgauge.server.collecting.intake import Intake, complaint
 from jobgauge.server.site import Site
 from jobgauge.store.database import StoreError
 from jobgauge.store.reported_runs import NoChangeError
@@ -37,8 +37,7 @@ class Delivery(NamedTuple):
 
 class Deliveries:
     def __init__(self, site: Site, stop: threading.Event) -> None:
-        self._store, self._stop = site.store, stop
-        self._reader, self._clusters = LineReader(site.collectors.units), Clusters(site)
+        self._store, self._intake, self._stop = site.store, Intake(site), stop
         self._minute, self._complaints = 0, 0
 
     def store(self, deliveries: Sequence[Delivery]) -> None:
@@ -46,9 +45,7 @@ class Deliveries:
         with_samples: list[tuple[str, Messages]] = []
         for subject, body, cluster in deliveries:
             try:
-                if self._clusters.are_due:
-                    self._patiently(self._clusters.refresh)
-                messages = read_body(self._reader, body, cluster or "", self._clusters)
+                messages = self._patiently(partial(self._intake.read, body, cluster or ""))
             except JobgaugeError as error:
                 self._complain(subject, f"{error}; nothing was stored")
                 continue

@@ -19,32 +19,26 @@ _SMALL_BYTES = 256 << 10
 _GZIP_START = b"\x1f\x8b"
 
 
-class Clusters:
-    """Looks again after a moment, since another process imports them."""
+class Intake:
+    """For one thread at a time."""
 
     def __init__(self, site: Site) -> None:
-        self._site, self._until = site, 0.0
-        self.known: dict[str, Cluster] = {}
+        self._site, self._reader = site, LineReader(site.collectors.units)
+        self._clusters: dict[str, Cluster] = {}
+        self._kept_until = 0.0
 
-    @property
-    def are_due(self) -> bool:
-        return time.monotonic() >= self._until
-
-    def refresh(self) -> None:
-        self.known = known_clusters(self._site)
-        self._until = time.monotonic() + CLUSTERS_KEPT_S
+    def read(self, body: bytes, cluster: str) -> Messages:
+        """Raises BadInputError if none of it is to be stored."""
+        text = _unpacked(body) if body.startswith(_GZIP_START) else body
+        if len(text) > MAX_TEXT_BYTES:
+            raise TooLargeError(f"the body holds more than {MAX_TEXT_BYTES} bytes of text")
+        if time.monotonic() >= self._kept_until:  # another process imports them
+            self._clusters, self._kept_until = known_clusters(self._site), time.monotonic() + CLUSTERS_KEPT_S
+        return self._reader.read(text, cluster, self._clusters)
 
 
 def is_small(body: bytes) -> bool:
     return len(body) <= _SMALL_BYTES and not body.startswith(_GZIP_START)
-
-
-def read_body(reader: LineReader, body: bytes, cluster: str, clusters: Clusters) -> Messages:
-    """Raises BadInputError if none of it is to be stored."""
-    text = _unpacked(body) if body.startswith(_GZIP_START) else body
-    if len(text) > MAX_TEXT_BYTES:
-        raise TooLargeError(f"the body holds more than {MAX_TEXT_BYTES} bytes of text")
-    return reader.read(text, cluster, clusters.known)
 
 
 def known_clusters(site: Site) -> dict[str, Cluster]:

@@ -3,6 +3,7 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
+from typing import NamedTuple
 
 from starlette.datastructures import QueryParams
 from starlette.exceptions import HTTPException
@@ -11,34 +12,43 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from jobgauge.clustercockpit.line_heads import TooLargeError
-from jobgauge.clustercockpit.line_protocol import LineReader, Messages
+from jobgauge.clustercockpit.line_protocol import Messages
 from jobgauge.model.errors import BadInputError
 from jobgauge.model.frames import is_name
 from jobgauge.server.callers import check_binding, holder_of, refusal, token_in
-from jobgauge.server.collecting.intake import Clusters, complaint, is_small, read_body
+from jobgauge.server.collecting.intake import Intake, complaint, is_small
 from jobgauge.server.group_commit import GroupCommit
 from jobgauge.server.receiving.admission import Admission
 from jobgauge.server.receiving.tokens import KnownTokens
 from jobgauge.server.site import Site
 from jobgauge.server.transport.headers import header
 from jobgauge.store.access import Caller
+from jobgauge.store.samples.collected_frames import Written
+
+# Apart from the agents' and larger, since lines are bulky, and a collector soon drops what is refused.
+ROOM_BY_SIZE = ((1 << 20, 128 << 20),)
 
 
-def write_routes(site: Site, admission: Admission) -> list[Route]:
+class _Post(NamedTuple):
+    body: bytes
+    cluster: str
+    caller: Caller
+
+
+def write_routes(site: Site) -> list[Route]:
     # No redirect leads from one to the other, since a client may drop its token or its body on the way.
-    write = _Write(site, admission)
+    write = _Write(site)
     return [Route(path, write, methods=["POST"]) for path in ("/api/write", "/api/write/")]
 
 
 class _Write:
-    def __init__(self, site: Site, admission: Admission) -> None:
-        self._site, self._admission, self._clusters = site, admission, Clusters(site)
+    def __init__(self, site: Site) -> None:
+        self._site, self._admission = site, Admission(ROOM_BY_SIZE)
         self._tokens = KnownTokens(site.store.credentials, self._writer_with)
-        self._commits = GroupCommit(site.store.collected.add)
+        self._commits = GroupCommit(self._store)
         # Two, so that a small body never waits for a large one.
-        self._of_small, self._of_large = LineReader(site.collectors.units), LineReader(site.collectors.units)
+        self._of_small, self._of_large = Intake(site), Intake(site)
         self._for_large = ThreadPoolExecutor(1, "lines")
-        self._refreshing = asyncio.Lock()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         token = token_in(header(scope, b"x-auth-token"), header(scope, b"authorization"))
@@ -46,19 +56,14 @@ class _Write:
         with self._admission.room_for(scope) as room:
             try:
                 cluster = _cluster_of(scope, caller)
-                messages = await self._read(await room.read(receive), cluster)
-                for node in messages.nodes:
-                    check_binding(caller, node.cluster, node.node)
+                post = _Post(await room.read(receive), cluster, caller)
             except ClientDisconnect:
                 return
             except HTTPException as error:
-                cause = f"{error.detail}; nothing was stored"
-                raise HTTPException(error.status_code, cause, error.headers) from error
-            written = await self._commits.add(messages.nodes)
-        if written.failure:
-            raise written.failure
-        if fault := complaint(messages, written):
-            raise HTTPException(400, fault)
+                raise _with_nothing_stored(error) from error
+            waiting = post if is_small(post.body) else await self._read_large(post)
+            if failure := await self._commits.add(waiting):
+                raise failure
         # The collector takes a 204 for a failure.
         await send({"type": "http.response.start", "status": 200, "headers": [(b"content-length", b"0")]})
         await send({"type": "http.response.body"})
@@ -69,19 +74,38 @@ class _Write:
             raise refusal("this token's roles do not allow it to write samples")
         return caller
 
-    async def _read(self, body: bytes, cluster: str) -> Messages:
-        if self._clusters.are_due:
-            async with self._refreshing:
-                if self._clusters.are_due:
-                    await asyncio.to_thread(self._clusters.refresh)
-        try:
-            if is_small(body):
-                return read_body(self._of_small, body, cluster, self._clusters)
-            return await asyncio.get_running_loop().run_in_executor(
-                self._for_large, read_body, self._of_large, body, cluster, self._clusters
-            )
-        except BadInputError as error:
-            raise HTTPException(413 if isinstance(error, TooLargeError) else 400, str(error)) from error
+    async def _read_large(self, post: _Post) -> Messages:
+        found = await asyncio.get_running_loop().run_in_executor(self._for_large, _read, self._of_large, post)
+        if isinstance(found, HTTPException):
+            raise found
+        return found
+
+    def _store(self, waiting: list[_Post | Messages]) -> list[Exception | None]:
+        """Bodies that are read in a row take half the time, as the CPU's caches stay warm."""
+        found = [_read(self._of_small, one) if isinstance(one, _Post) else one for one in waiting]
+        written = iter(self._site.store.collected.add([one.nodes for one in found if isinstance(one, Messages)]))
+        return [_failure_of(one, next(written)) if isinstance(one, Messages) else one for one in found]
+
+
+def _read(intake: Intake, post: _Post) -> Messages | HTTPException:
+    try:
+        messages = intake.read(post.body, post.cluster)
+        for node in messages.nodes:
+            check_binding(post.caller, node.cluster, node.node)
+    except BadInputError as error:
+        return _with_nothing_stored(HTTPException(413 if isinstance(error, TooLargeError) else 400, str(error)))
+    except HTTPException as error:
+        return _with_nothing_stored(error)
+    return messages
+
+
+def _with_nothing_stored(error: HTTPException) -> HTTPException:
+    return HTTPException(error.status_code, f"{error.detail}; nothing was stored", error.headers)
+
+
+def _failure_of(messages: Messages, written: Written) -> Exception | None:
+    fault = complaint(messages, written)
+    return written.failure or (HTTPException(400, fault) if fault else None)
 
 
 def _cluster_of(scope: Scope, caller: Caller) -> str:

@@ -19,6 +19,7 @@ from jobgauge.store.samples.collected_series import SeriesIds, packed
 from jobgauge.store.samples.partitions import by_shard
 from jobgauge.store.schema import collected_frames as frames
 from jobgauge.store.schema import collected_nodes as nodes
+from jobgauge.store.shards.placement import reaching
 
 _NOW_US, _LAST_MS = bindparam("now_us", type_=BigInteger), bindparam("last_ms", type_=BigInteger)
 # This locks the node until the commit, so its arrivals rise in the order of commits, whatever the servers'
@@ -68,7 +69,7 @@ class Collected:
         failures: dict[int, ShardError] = {}
         for node_ids in by_shard(self._database, by_node):
             try:
-                with self._database.write_samples() as connection:
+                with self._database.write_samples() as connection, reaching(connection, node_ids):
                     # In order, or two servers could wait for each other's nodes.
                     _add_frames(connection, {node_id: by_node[node_id] for node_id in sorted(node_ids)})
             except ShardError as error:

@@ -31,10 +31,12 @@ class SeriesIds:
     def of(self, listed: Sequence[SentSeries], places: Sequence[Ids]) -> list[Ids]:
         """Commits those that are new."""
         known = self._ids_for(listed)
-        if not all(ids.all() for ids in [known.take(some) for some in places]):
-            wanted = np.unique(np.concatenate(places))
-            new = wanted[known[wanted] == 0]
-            known[new] = self._register([listed[place] for place in new.tolist()])
+        found = [known.take(some) for some in places]
+        if all(np.count_nonzero(ids) == len(ids) for ids in found):
+            return found
+        wanted = np.unique(np.concatenate(places))
+        new = wanted[known[wanted] == 0]
+        known[new] = self._register([listed[place] for place in new.tolist()])
         return [known.take(some) for some in places]
 
     def _ids_for(self, listed: Sequence[SentSeries]) -> Ids:
