@@ -75,6 +75,8 @@ def one_source_each(*parts: JobSeries) -> JobSeries:
     """A metric of a node comes from its best source alone. Within that, the first known value stands."""
     filled = [part for part in parts if part.blocks]
     topologies = {node: topology for part in reversed(parts) for node, topology in part.topologies.items()}
+    if len(filled) == 1 and not filled[0].sources:  # as with agents alone: there is nothing to join
+        return JobSeries(filled[0].blocks, topologies)
     best: dict[tuple[str, str], str | None] = {}
     for part in filled:
         for block in part.blocks:

@@ -22,7 +22,7 @@ _LEAST_VALUES_OF_A_PART = 4000
 _VERSION = 1
 _START = struct.Struct("<BI")  # the version, and the CRC-32 of the rest, which starts from the version
 _MOST_DECIMALS = 9
-_LEVEL = 4  # pcodec's default takes up to twice the time, to save 2 %
+_LEVEL = 3  # pcodec's default takes far longer, to save a few percent
 
 
 class DamagedError(JobgaugeError):

@@ -62,7 +62,9 @@ def outline_of(layout: GroupedLayout) -> Outline:
             for column in own.values():
                 figures[column] = number
     as_bytes = np.asarray(figures, "<u4").tobytes()
-    return Outline(tuple(sorted(jobs - {0})), 0 in jobs, tuple(numbers), as_bytes, tuple(sorted(reasons)), remedies)
+    return Outline(
+        tuple(sorted(jobs - {0})), 0 in jobs, tuple(numbers), as_bytes, tuple(sorted(reasons)), remedies
+    )
 
 
 def latest_in(values: bytes, outline: Outline) -> Latest:

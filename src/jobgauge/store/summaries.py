@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, bindparam, case, delete, insert, or_, update
+from sqlalchemy import Connection, bindparam, case, delete, or_, update
 
 from jobgauge.model.job import Job
 from jobgauge.model.job_row import COLUMNS, USAGE_COLUMNS, JobRow, Sparklines
 from jobgauge.model.waste import RunWaste
 from jobgauge.store.application_tags import put_application_tags
 from jobgauge.store.daily.changes import note_runs
+from jobgauge.store.dialects import insert_many
 from jobgauge.store.schema import (
     RESOURCES,
     runs,
@@ -83,8 +84,7 @@ def write_summaries(connection: Connection, made: Sequence[tuple[StaleRun, Summa
     rows_of = {summaries: figures, summary_findings: findings, summary_metrics: metrics, summary_nodes: nodes}
     for table, rows in (*rows_of.items(), (summary_attempts, [])):
         connection.execute(delete(table).where(table.c.run_id.in_([stale.run_id for stale, _ in made])))
-        if rows:
-            connection.execute(insert(table), rows)
+        insert_many(connection, table, rows)
     note_runs(connection, summarised)
     connection.execute(
         _MARK_AS_MADE,

@@ -40,6 +40,13 @@ def known(value: float | np.floating) -> float | None:
     return float(value) if np.isfinite(value) else None
 
 
+def row_medians(table: Table) -> Table:
+    """As `nanmedian`, whose masked arrays cost a fifth of a short job's analysis."""
+    ordered, counts = np.sort(table, axis=1), (~np.isnan(table)).sum(axis=1)  # NaN sorts last
+    rows = np.arange(len(table))
+    return np.asarray((ordered[rows, (counts - 1) // 2] + ordered[rows, counts // 2]) / 2)
+
+
 def smoothed(values: Table) -> Table:
     """The median of each point and its neighbours, so that one odd sample ends no phase."""
     before = np.concatenate([values[..., 1:2], values[..., :-1]], axis=-1)

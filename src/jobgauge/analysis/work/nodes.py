@@ -7,7 +7,7 @@ import numpy as np
 
 from jobgauge.analysis.limits import Limits
 from jobgauge.analysis.work.allocation import cores_of
-from jobgauge.analysis.work.course import Course, Table, known, mean_of_known, smoothed
+from jobgauge.analysis.work.course import Course, Table, known, mean_of_known, row_medians, smoothed
 from jobgauge.analysis.work.summary import Core, Metadata, NodeWork
 from jobgauge.series.block import Block
 from jobgauge.series.scopes import has_scope
@@ -19,12 +19,10 @@ _NOTHING_RUNS = 0.5  # a load
 
 def nodes_of(course: Course, span: slice, limits: Limits) -> list[NodeWork]:
     def mean(table: Table) -> list[float | None]:
-        return list(map(known, np.nanmean(table[:, span], axis=1)))
+        return list(map(known, mean_of_known(table[:, span], axis=1)))
 
     def median(table: Table) -> list[float | None]:
-        if np.isnan(table).all():  # nanmedian takes long even over nothing
-            return [None] * len(table)
-        return list(map(known, np.nanmedian(table[:, span], axis=1)))
+        return list(map(known, row_medians(table[:, span])))
 
     # One stalled thread is all that the kernel's share of time proves.
     blocked = np.fmax(

@@ -15,6 +15,7 @@ from jobgauge.series.block import Span
 from jobgauge.series.codec import SHARED_PART, DamagedError, decode, part_of, parts_with, usual_decimals
 from jobgauge.series.pieces import Label, Piece, during, merged
 from jobgauge.store.in_parts import in_parts
+from jobgauge.store.samples.period_statements import Statements, statements_on
 from jobgauge.store.shards.placement import reaching
 
 PERIOD_MS = 3_600_000
@@ -38,6 +39,10 @@ class Source(NamedTuple):
     # Of two values for one series and time, the earlier stands, unless this takes it out.
     without_replaced: Callable[[Sequence[list[Piece]]], list[list[Piece]]] = list
     decimals_of: Callable[[Piece], int] = usual_decimals
+
+    @property
+    def statements(self) -> Statements:
+        return statements_on(self.frames, self.chunks)
 
     def merged(self, oldest_first: Sequence[list[Piece]]) -> list[Piece]:
         return merged(piece for pieces in self.without_replaced(oldest_first) for piece in pieces)

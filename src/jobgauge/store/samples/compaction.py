@@ -9,13 +9,13 @@ from sqlalchemy import Connection, select
 from jobgauge.series.codec import DamagedError, decode, encode_parts, sizes_of
 from jobgauge.store.database import Database
 from jobgauge.store.samples.chunks import PERIOD_MS, RawRow, Source
+from jobgauge.store.samples.period_statements import ROWS_PER_QUERY, within
 from jobgauge.store.samples.rewriting import Period, Progress, Rewrite, periods_in, rewrite
 from jobgauge.store.samples.sources import SOURCES
 
 # Held by whoever compacts, thins or deletes samples.
 SAMPLES_LOCK = "samples"
 # These bound the memory for a node that sends far more, or far more often, than an agent does.
-_ROWS_PER_QUERY = 256
 _MOST_RAW_BYTES = 16 << 20
 _FULL_CHUNK_VALUES = 4_000_000
 # No period of a wrong clock is waited for.
@@ -70,18 +70,16 @@ def _raw_rows(
     connection: Connection, source: Source, period: Period, end_ms: int
 ) -> tuple[list[RawRow], bool]:
     """All of the period up to some time, and whether those are all."""
-    frames = source.frames
-    at, own = frames.c.time_ms, select(frames).where(frames.c.node_id == period.node_id)
+    statements, node_id = source.statements, period.node_id
     rows: list[RawRow] = []
     start_ms, size = period.start_ms, 0
     while size < _MOST_RAW_BYTES:
-        query = own.where(at >= start_ms, at < end_ms).order_by(at).limit(_ROWS_PER_QUERY)
-        page = list(connection.execute(query).all())
-        if len(page) < _ROWS_PER_QUERY:
+        page = list(connection.execute(statements.first_frames, within(node_id, start_ms, end_ms - 1)).all())
+        if len(page) < ROWS_PER_QUERY:
             return rows + page, True
         last_ms = page[-1].time_ms
         page = [row for row in page if row.time_ms < last_ms]
-        page += connection.execute(own.where(at == last_ms)).all()
+        page += connection.execute(statements.frames, within(node_id, last_ms, last_ms)).all()
         rows += page
         start_ms, size = last_ms + 1, size + sum(len(row.data) for row in page)
     return rows, False
@@ -89,13 +87,16 @@ def _raw_rows(
 
 def _open_chunk(connection: Connection, source: Source, period: Period) -> tuple[int, dict[int, bytes]]:
     """The time and the parts of the period's last chunk, or of a new one if that is full."""
-    chunks = source.chunks
-    own = chunks.c.node_id == period.node_id, chunks.c.part >= 0
-    times = select(chunks.c.time_ms).where(*own, chunks.c.time_ms.between(*period.span_ms))
-    last_ms = max(connection.scalars(times), default=None)
-    if last_ms is None:
+    times = connection.scalars(
+        source.statements.times_of_whole_chunks, within(period.node_id, *period.span_ms)
+    )
+    if (last_ms := max(times, default=None)) is None:
         return period.start_ms, {}
-    query = select(chunks.c.part, chunks.c.data).where(*own, chunks.c.time_ms == last_ms)
+    query = (
+        select(source.chunks)
+        .filter_by(node_id=period.node_id, time_ms=last_ms)
+        .where(source.chunks.c.part >= 0)
+    )
     parts = {row.part: row.data for row in connection.execute(query)}
     is_full = sum(size for data in parts.values() for _, size in sizes_of(data)) >= _FULL_CHUNK_VALUES
     return (last_ms + 1, {}) if is_full else (last_ms, parts)

@@ -2,7 +2,7 @@
 
 import time
 import zlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 
 import msgspec
@@ -26,10 +26,9 @@ _KEEP = update(layouts).where(_IS_NAMED).values(used_at=bindparam("now")).return
 _STORED = msgspec.msgpack.Decoder(tuple[list[tuple[str, ...]], list[tuple[Label, int]], bytes])
 
 
-def add_layouts(connection: Connection, as_json: Mapping[str, bytes | bytearray]) -> None:
-    """Takes the checked keys of each, by its id."""
+def add_layouts(connection: Connection, as_packed: Mapping[str, bytes]) -> None:
     now = int(time.time())
-    if rows := [{"id": name, "used_at": now, "data": _packed(as_json[name])} for name in sorted(as_json)]:
+    if rows := [{"id": name, "used_at": now, "data": as_packed[name]} for name in sorted(as_packed)]:
         new = upsert(connection, layouts)
         connection.execute(new.on_conflict_do_update(index_elements=["id"], set_={"used_at": now}), rows)
 
@@ -40,9 +39,9 @@ def keep_layouts(connection: Connection, ids: Collection[str]) -> set[str]:
     return {name for one in asked for name in connection.scalars(_KEEP, one)}
 
 
-def rename_series(connection: Connection, layout_id: str, as_json: bytes) -> None:
+def rename_series(connection: Connection, layout_id: str, keys: Iterable[SeriesKey]) -> None:
     """Gives a layout as many other keys, under the id by which frames name it."""
-    connection.execute(update(layouts).filter_by(id=layout_id).values(data=_packed(as_json)))
+    connection.execute(update(layouts).filter_by(id=layout_id).values(data=packed(GroupedLayout.of(keys))))
 
 
 def read_grouped(connection: Connection, ids: Collection[str]) -> dict[str, GroupedLayout]:
@@ -63,8 +62,8 @@ def _keys_of(layout: GroupedLayout) -> tuple[SeriesKey, ...]:
     return tuple(keys[place] for place in layout.columns.argsort().tolist())
 
 
-def _packed(as_json: bytes | bytearray) -> bytes:
-    groups, columns = GroupedLayout.of(msgspec.json.decode(as_json))
+def packed(layout: GroupedLayout) -> bytes:
+    groups, columns = layout
     distinct: dict[tuple[str, ...], int] = {}
     entries = [(label, distinct.setdefault(ids, len(distinct))) for label, ids in groups]
     steps = np.diff(columns, prepend=0).astype("<i4").tobytes()

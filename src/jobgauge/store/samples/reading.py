@@ -33,7 +33,7 @@ def _pieces_of(connection: Connection, rows: Sequence[RawRow], metrics: Collecti
 
 
 def _are_whole(rows: Sequence[RawRow], pieces: Sequence[Piece]) -> bool:
-    return sum(piece.values.size for piece in pieces) * VALUE_SIZE == sum(len(row.data) for row in rows)
+    return sum(piece.values.size for piece in pieces) * VALUE_SIZE == sum(len(row[-1]) for row in rows)
 
 
 AGENTS = Source("agents", nodes, frames, chunks, _pieces_of, _are_whole, keeps_highest)

@@ -6,7 +6,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Table, delete, select
+from sqlalchemy import ColumnElement, Connection, Table, select
 
 from jobgauge.series.block import Span
 from jobgauge.series.codec import DamagedError
@@ -16,6 +16,7 @@ from jobgauge.store.in_parts import in_parts
 from jobgauge.store.samples.bulk import insert_new
 from jobgauge.store.samples.chunks import PERIOD_MS, Source, naming_damage
 from jobgauge.store.samples.partitions import by_shard
+from jobgauge.store.samples.period_statements import within
 from jobgauge.store.shards.placement import reaching
 
 log = logging.getLogger(__name__)
@@ -145,30 +146,25 @@ def _commit(database: Database, source: Source, planned: Sequence[Rewrite]) -> N
         reaching(connection, {one.period.node_id for one in planned}),
     ):
         for one in planned:
-            if not (
-                _delete_frames(connection, source.frames, one) and _delete_chunks(connection, source, one)
-            ):
+            if not (_delete_frames(connection, source, one) and _delete_chunks(connection, source, one)):
                 raise _ChangedError(one.period)
         insert_new(connection, source.chunks, rows)
 
 
-def _delete_frames(connection: Connection, frames: Table, one: Rewrite) -> bool:
+def _delete_frames(connection: Connection, source: Source, one: Rewrite) -> bool:
     """As many as were read are the same ones, as only this deletes recent frames."""
     if not one.frames:
         return True
     last_ms, count = one.frames
-    read = frames.c.node_id == one.period.node_id, frames.c.time_ms.between(one.period.start_ms, last_ms)
-    return connection.execute(delete(frames).where(*read)).rowcount == count
+    read = within(one.period.node_id, one.period.start_ms, last_ms)
+    return connection.execute(source.statements.delete_frames, read).rowcount == count
 
 
 def _delete_chunks(connection: Connection, source: Source, one: Rewrite) -> bool:
     """All parts of each chunk that it replaces or adds, so that one which came meanwhile shows."""
-    chunks, deleted = source.chunks, {}
+    statements, deleted = source.statements, {}
     for time_ms, is_thinned in {(time_ms, part < 0) for time_ms, part in (*one.old, *one.new)}:
-        layer = chunks.c.part < 0 if is_thinned else chunks.c.part >= 0
-        gone = delete(chunks).where(
-            chunks.c.node_id == one.period.node_id, chunks.c.time_ms == time_ms, layer
-        )
-        for part, data in connection.execute(gone.returning(chunks.c.part, chunks.c.data)):
+        gone = statements.delete_thinned_chunks if is_thinned else statements.delete_whole_chunks
+        for part, data in connection.execute(gone, within(one.period.node_id, time_ms, time_ms)):
             deleted[time_ms, part] = data
     return deleted == one.old
