@@ -6,12 +6,12 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, select, update
 
 from jobgauge.model.job import Job
 from jobgauge.store.database import Database
 from jobgauge.store.run_rows import job_of
-from jobgauge.store.schema import IS_STALE, runs, summaries, summary_attempts
+from jobgauge.store.schema import IS_STALE, aged_runs, runs, summaries, summary_attempts
 
 # Values of `refresh_after` that come before every time.
 AT_ONCE, WATCHED = 0, 1
@@ -80,7 +80,8 @@ def hurry(database: Database, run_id: int, due: int) -> None:
 def note_rules(database: Database, rules: str) -> Iterator[int]:
     """Marks the summaries that were made by other rules, in short commits. Gives the number in each."""
     query = select(summaries.c.run_id).where(
-        (summaries.c.rules < rules) | (summaries.c.rules > rules)  # in this form it uses the index
+        (summaries.c.rules < rules) | (summaries.c.rules > rules),  # in this form it uses the index
+        ~exists().where(aged_runs.c.run_id == summaries.c.run_id),
     )
     with database.read() as connection:
         outdated = array("q", connection.scalars(query.execution_options(yield_per=_RUNS_PER_COMMIT)))
