@@ -15,6 +15,7 @@ from jobgauge.server.api import (
     openapi,
     run,
     run_labels,
+    series,
     shared,
     shares,
     top,
@@ -27,6 +28,7 @@ router.include_router(job.router)
 router.include_router(dashboards.router)
 router.include_router(run.router)
 router.include_router(run_labels.router)
+router.include_router(series.router)
 router.include_router(nodes.router)
 router.include_router(arrays.router)
 router.include_router(compare.router)

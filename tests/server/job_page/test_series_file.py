@@ -1,0 +1,48 @@
+import io
+
+import numpy as np
+import pytest
+
+from jobgauge.series import as_npy
+from jobgauge.server.summarise import summarise_stale_runs
+from tests.support.jobs import START, make_job
+from tests.support.samples import make_batch
+
+PATH = "/api/v1/runs/3/series.npy"
+
+
+@pytest.fixture
+def get(site, client, bearer):
+    """Of a job whose second node missed a sample."""
+    site.store.runs.record([make_job(job_id="300", nodes=2, node_names=("node1", "node2"))])
+    site.store.add_samples(
+        [
+            make_batch([30, 60, 90], "node1", 300, cpu_busy=1.25, mem_used=7),
+            make_batch([30, 90], "node2", 300, cpu_busy=3.5),
+            make_batch([60], "node2", 200, cpu_busy=9),
+        ]
+    )
+    return lambda query: client.get(f"{PATH}?{query}", headers=bearer("user", "alice"))
+
+
+@pytest.mark.parametrize("is_archived", [False, True])
+def test_numpy_loads_every_sample_of_the_job_with_nan_for_a_gap(site, get, is_archived):
+    if is_archived:
+        summarise_stale_runs(site)
+    job = np.load(io.BytesIO(get("metric=cpu_busy").content))
+    assert job["time_ms"].tolist() == [(START + second) * 1000 for second in (30, 60, 90)]
+    assert (job["node"].tolist(), job["scope"].tolist()) == (["node1", "node2"], ["node", "node"])
+    np.testing.assert_array_equal(job["values"], [[1.25, 1.25, 1.25], [3.5, np.nan, 3.5]])
+
+
+def test_too_many_values_are_refused_until_the_time_is_narrowed(get, monkeypatch):
+    monkeypatch.setattr(as_npy, "MAX_VALUES", 5)
+    assert get("metric=cpu_busy").status_code == 400
+    assert np.load(io.BytesIO(get(f"metric=cpu_busy&start={START + 60}").content))["values"].shape == (2, 2)
+
+
+@pytest.mark.parametrize(
+    ("query", "status"), [("metric=ipc", 404), ("", 400), ("metric=cpu_busy&start=9&end=8", 400)]
+)
+def test_a_request_that_names_no_samples_is_refused(get, query, status):
+    assert get(query).status_code == status
