@@ -45,7 +45,7 @@ RANKINGS = (
 )
 
 
-class _Answer(NamedTuple):
+class Answer(NamedTuple):
     """The medians of one page."""
 
     title: str
@@ -53,7 +53,7 @@ class _Answer(NamedTuple):
     cpu_s: float  # without that of a PostgreSQL server
 
 
-def _answers(folder: Path, url: str) -> list[_Answer]:
+def answers_of(folder: Path, url: str) -> list[Answer]:
     answers = []
     with (
         Server(folder, JOBGAUGE_DATABASE=url) as server,
@@ -64,7 +64,7 @@ def _answers(folder: Path, url: str) -> list[_Answer]:
         for title, path, user in (*LISTS, *RANKINGS):
             client.headers["Authorization"] = f"Bearer {tokens[user]}"
             _, *timings = (timed(client, path, clock) for _ in range(1 + _ROUNDS))  # the first warms caches
-            answers.append(_Answer(title, *map(statistics.median, zip(*timings, strict=True))))
+            answers.append(Answer(title, *map(statistics.median, zip(*timings, strict=True))))
     return answers
 
 
@@ -72,7 +72,7 @@ def _measure(folder: str, jobs: str = "1000000", url: str = "") -> None:
     if not has_jobs(Path(folder), url):
         build_million_jobs(Path(folder), int(jobs), url)
     print(f"{f'Milliseconds, the median of {_ROUNDS} requests':<44}{'wall':>8}{'CPU':>8}")
-    for title, wall_s, cpu_s in _answers(Path(folder), url):
+    for title, wall_s, cpu_s in answers_of(Path(folder), url):
         print(f"{title:<44}{wall_s * 1000:>8.0f}{cpu_s * 1000:>8.0f}")
     print_load()
 

@@ -1,7 +1,9 @@
 """Three real PostgreSQL servers as the shards of a store."""
 
 import atexit
-from contextlib import ExitStack, closing, contextmanager
+import os
+import signal
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -43,6 +45,16 @@ class Shards:
             yield
         finally:
             self.servers[number - 1].start()
+
+    @contextmanager
+    def frozen(self, number):
+        """Its processes stand still, while the kernel keeps their connections."""
+        with ExitStack() as thawing:
+            for pid in self.servers[number - 1].pids():
+                with suppress(ProcessLookupError):  # that of a connection that was closing
+                    os.kill(pid, signal.SIGSTOP)
+                    thawing.callback(os.kill, pid, signal.SIGCONT)
+            yield
 
 
 @cache

@@ -1,6 +1,6 @@
 """`jobgauge shard`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -8,6 +8,9 @@ from jobgauge.cli.counting import with_progress
 from jobgauge.cli.options import settings_with, store_at
 from jobgauge.model.errors import BadInputError
 from jobgauge.model.text import printable
+
+if TYPE_CHECKING:
+    from jobgauge.store.database import Database
 
 
 def shard(
@@ -24,7 +27,6 @@ def shard(
 ) -> None:
     """Spread the samples over PostgreSQL servers, or show their state."""
     from jobgauge.analysis.wording import size
-    from jobgauge.store import audit
     from jobgauge.store.shards.states import shard_states
 
     if not settings_with(None).database:
@@ -33,13 +35,8 @@ def shard(
         raise BadInputError("--replace needs the URL of every shard")
     with store_at(None) as store:
         if urls:
-            from jobgauge.store.shards.setup import set_up_shards
-
-            set_up_shards(store.database, urls, replace, with_progress)
+            _set_up(store.database, urls, replace)
         states = shard_states(store.database)
-        if urls:
-            addresses = " ".join(state.address for state in states)
-            audit.record(store.database, audit.COMMAND_LINE, "set the shards", addresses)
         if not states:
             print(f"There are no shards: the samples are in {store.database.place}")
     for state in states:
@@ -49,3 +46,17 @@ def shard(
         print(printable(f"{state.number:<3} {state.address}  {told}"))
     if any(state.problem for state in states):
         raise typer.Exit(1)
+
+
+def _set_up(database: "Database", urls: list[str], replace: int | None) -> None:
+    from jobgauge.store import audit
+    from jobgauge.store.shards.catalogue import shards_in
+    from jobgauge.store.shards.setup import set_up_shards
+    from jobgauge.store.upkeep.filling import has_rows
+
+    set_up_shards(database, urls, replace, with_progress)
+    with database.read() as connection:
+        if not has_rows(connection):  # it must stay empty for `move` and `restore`
+            return
+    places = " ".join(one.place for one in shards_in(database))
+    audit.record(database, audit.COMMAND_LINE, "set the shards", places)

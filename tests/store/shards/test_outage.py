@@ -7,10 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
+from jobgauge.model.retention import RetentionSettings
 from jobgauge.server.background.housekeeping import ageing
-from jobgauge.store.retention.settings import RetentionSettings
+from jobgauge.store import postgresql
 from jobgauge.store.samples.compaction import compact
 from jobgauge.store.schema import chunks, collected_nodes, frames
+from jobgauge.store.shards import placement
 from jobgauge.store.shards.catalogue import shards_in
 from tests.support.collector import line
 from tests.support.jobs import START, make_job
@@ -120,6 +122,20 @@ def test_the_grid_and_the_collectors_of_other_shards_go_on(served):
         assert values() == expected | dict.fromkeys(lost)
     assert write_to_all(2).status_code == 200
     assert values() == expected
+
+
+def test_a_shard_that_freezes_is_given_up_and_holds_up_no_other(served, monkeypatch):
+    assert {served.send(node, 30).status_code for node in NODES} == {204}
+    first, lost, _ = served.nodes_by_shard()
+    monkeypatch.setattr(postgresql, "_SILENCE_S", 0.2)
+    with shared_shards().frozen(2):
+        answer = served.send(lost[0], 60)
+        assert (answer.status_code, "shard 2, which is down" in answer.text) == (503, True)
+        assert served.send(first[0], 60).status_code == 204
+        assert served.send(lost[0], 60).status_code == 503
+    placement._KNOWN.clear()  # as if its time alone were over
+    assert served.send(lost[0], 60).status_code == 204
+    assert served.stored(lost[0]) == [(30, 30), (60, 60)]
 
 
 def test_a_commit_that_reaches_only_the_shard_leaves_a_readable_frame(served):

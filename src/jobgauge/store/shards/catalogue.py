@@ -57,7 +57,16 @@ class Shard:
             ) as server:
                 yield server
         except psycopg.Error as error:
-            raise ShardError([self.number], " ".join(str(error).partition("\n")[0].split())) from error
+            cause = " ".join(str(error).partition("\n")[0].split())
+            raise ShardError([self.number], cause.removeprefix("connection failed: ")) from error
+
+    def is_silent(self) -> bool:
+        """It neither greets a newcomer nor refuses one."""
+        try:
+            with self.connect():
+                return False
+        except ShardError as error:
+            return isinstance(error.__cause__, psycopg.errors.ConnectionTimeout)
 
 
 @contextmanager

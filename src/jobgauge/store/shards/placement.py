@@ -3,9 +3,10 @@
 import re
 import time
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 from weakref import WeakKeyDictionary
 
 from sqlalchemy import Connection, Engine, Row, Select, text
@@ -13,6 +14,9 @@ from sqlalchemy.exc import DBAPIError
 
 from jobgauge.store.dialects import is_postgresql
 from jobgauge.store.errors import ShardError
+
+if TYPE_CHECKING:  # psycopg is optional
+    from jobgauge.store.samples.time_partitions import Server
 
 _Row: TypeAlias = Row[*tuple[Any, ...]]
 
@@ -39,6 +43,12 @@ class _Known:
     counted_at: float = -_UNSHARDED_FOR_S
     places: dict[int, int] = field(default_factory=dict)
     left_alone_until: dict[int, float] = field(default_factory=dict)
+
+    def leave_alone(self, shard: int) -> None:
+        self.left_alone_until[shard] = time.monotonic() + _LEFT_ALONE_S
+
+    def left_alone(self, shards: Collection[int]) -> list[int]:
+        return sorted(one for one in shards if time.monotonic() < self.left_alone_until.get(one, 0))
 
 
 _KNOWN: WeakKeyDictionary[Engine, _Known] = WeakKeyDictionary()
@@ -67,17 +77,21 @@ def reaching(connection: Connection, node_ids: Collection[int]) -> Iterator[None
     if not shards:
         yield
         return
-    left_alone_until, began = _KNOWN[connection.engine].left_alone_until, time.monotonic()
-    if silent := [shard for shard in shards if began < left_alone_until.get(shard, 0)]:
+    known, began = _KNOWN[connection.engine], time.monotonic()
+    if silent := known.left_alone(shards):
         raise ShardError(silent, "it did not answer a moment ago")
+    checks = cast(Any, connection.connection.driver_connection).shard_checks
+    checks.update({shard: partial(_has_frozen, known, shard) for shard in shards})
     try:
         yield
     except DBAPIError as error:
+        if error.connection_invalidated and (silent := known.left_alone(checks)):
+            raise ShardError(silent, "it has stopped answering") from error
         if (cause := failure_of_shard(error.orig)) is None:
             raise
         named = _NAMED_SHARD.search(str(error.orig))
         if named and time.monotonic() - began > _SLOW_FAILURE_S:
-            left_alone_until[int(named[1])] = time.monotonic() + _LEFT_ALONE_S
+            known.leave_alone(int(named[1]))
         raise ShardError([int(named[1])] if named else sorted(shards), cause) from error
 
 
@@ -89,8 +103,12 @@ def rows_at_hand(connection: Connection, query: Select[*tuple[Any, ...]], node_i
     rows: list[_Row] = []
     for shard in set(shards.values()):
         own = [one for one in node_ids if shards[one] == shard]
-        with suppress(ShardError), connection.begin_nested(), reaching(connection, own):
-            rows += connection.execute(query.where(node_id.in_(own))).all()
+        try:
+            with connection.begin_nested(), reaching(connection, own):
+                rows += connection.execute(query.where(node_id.in_(own))).all()
+        except ShardError:
+            if connection.invalidated:
+                raise
     return rows
 
 
@@ -102,3 +120,12 @@ def failure_of_shard(error: BaseException | None) -> str | None:
     could_not_connect = diagnosis.sqlstate == "08001"
     cause = diagnosis.message_detail if could_not_connect else diagnosis.message_primary
     return " ".join(cause.partition("\n")[0].split())
+
+
+def _has_frozen(known: _Known, number: int, coordinator: "Server") -> bool:
+    """postgres_fdw waits for ever on a server that hangs while its host answers, even to cancel a query."""
+    from jobgauge.store.shards.catalogue import list_shards
+
+    if has_frozen := list_shards(coordinator)[number - 1].is_silent():
+        known.leave_alone(number)
+    return has_frozen
