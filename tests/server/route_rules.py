@@ -86,6 +86,7 @@ RULES = {
         f"GET /api/v1/runs/{{run_id}}/{part}": Rule(SEE_THE_JOB)
         for part in ("charts", "roofline", "snapshots", "neighbours", "others", "labels")
     },
+    "GET /api/v1/runs/{run_id}/series.npy": Rule(SEE_THE_JOB, "metric=cpu_busy"),
     "GET /api/v1/runs/{run_id}/script": Rule(OWNER_AND_STAFF),
     "POST /api/v1/runs/{run_id}/tags": Rule(OWNER_AND_STAFF, json={"name": "good"}),
     "DELETE /api/v1/runs/{run_id}/tags": Rule(STAFF, "type=step&name=distil&scope=global"),

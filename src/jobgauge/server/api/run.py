@@ -22,7 +22,7 @@ from jobgauge.store.submissions import read_submission
 
 router = APIRouter(prefix="/runs/{run_id}")
 MAX_METRICS = 12
-_Time = Annotated[int | None, Query(ge=0, le=LATEST_TIME)]
+Time = Annotated[int | None, Query(ge=0, le=LATEST_TIME)]
 _Offset = Annotated[int, Query(ge=0, le=100_000)]
 _Limit = Annotated[int, Query(ge=1, le=USUAL_PAGE)]
 
@@ -60,8 +60,8 @@ _Choice = tuple[str | None, list[str], tuple[int, int] | None]
 def _chart_choice(
     scope: str | None = None,
     metric: Annotated[list[str] | None, Query(max_length=MAX_METRICS)] = None,
-    start: _Time = None,
-    end: _Time = None,
+    start: Time = None,
+    end: Time = None,
 ) -> _Choice:
     scope = scope if scope == EVERY_SCOPE else checked_scope(scope)
     span_ms = None
