@@ -18,6 +18,7 @@ from jobgauge.store.archive import packed
 from jobgauge.store.archive_imports import ImportedJob, known_digests, put_jobs
 from jobgauge.store.cluster_configs import put_cluster_config
 from jobgauge.store.database import Database
+from jobgauge.store.forgotten import Forgotten
 
 # A running server's samples wait for each commit, and an interruption loses what is not yet in one.
 JOBS_PER_COMMIT, _BYTES_PER_COMMIT, _SECONDS_PER_COMMIT = 200, 8 << 20, 2
@@ -58,6 +59,12 @@ class ArchiveImport:
 
     def _commit(self, jobs: list[ImportedJob]) -> None:
         with self._database.write() as connection:
+            forgotten = Forgotten(connection)
+            jobs = [
+                one._replace(tags=[tag for tag in one.tags if not forgotten.has_tag(tag[2])])
+                for one in jobs
+                if not forgotten.has_job(one.job)
+            ]
             put_jobs(connection, jobs)
         self._stored += len(jobs)
 

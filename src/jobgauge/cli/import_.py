@@ -66,7 +66,7 @@ def _import_saved(paths: list[str], saved: "SavedInput", bar: "Bar", settings: "
                 runs |= store.runs.record_rows(rows)
                 stored += len(rows)
                 bar.show("Storing", stored, staging.count)
-            runs.update(store.add_recording(job, series) for job, series in recordings)
+            runs.update(filter(None, (store.add_recording(job, series) for job, series in recordings)))
     jobs, records = counted(len(runs), "job"), counted(staging.count + len(saved.recordings), "record")
     return f"Imported {jobs} from {records} into {store.database.place}"
 

@@ -10,6 +10,7 @@ from jobgauge.clustercockpit.job_meta import CockpitJob, Tag
 from jobgauge.store import labels
 from jobgauge.store.archive_imports import put_indexed_job
 from jobgauge.store.database import Database
+from jobgauge.store.forgotten import Forgotten
 
 _JOBS_PER_COMMIT = 200  # a running server's samples wait for each
 
@@ -19,16 +20,21 @@ def import_job_db(path: Path, archives: Archives, database: Database) -> str:
     stored = 0
     with opened(path) as index:
         with database.write() as connection:
-            labels.put_foreign_tags(connection, {number: _row(tag) for number, tag in index.tags().items()})
+            forgotten = Forgotten(connection)
+            named = {
+                number: _row(tag) for number, tag in index.tags().items() if not forgotten.has_tag(tag.scope)
+            }
+            labels.put_foreign_tags(connection, named)
         jobs = index.jobs()
         while some := list(islice(jobs, _JOBS_PER_COMMIT)):
             with database.write() as connection:
                 for number, given in some:
-                    if isinstance(given, CockpitJob):
-                        put_indexed_job(connection, number, given.job, map(_row, given.tags), given.metadata)
-                        stored += 1
-                    else:
+                    if not isinstance(given, CockpitJob):
                         archives.skip(str(given))
+                    elif not forgotten.has_job(given.job):
+                        tags = [_row(tag) for tag in given.tags if not forgotten.has_tag(tag.scope)]
+                        put_indexed_job(connection, number, given.job, tags, given.metadata)
+                        stored += 1
             archives.advance(len(some))
     return f"Imported the ids, tags and metadata of {counted(stored, 'job')} from {path}"
 

@@ -6,11 +6,13 @@ from typing import Annotated, Literal
 
 import typer
 
-from jobgauge.cli.options import DataOption, store_at
+from jobgauge.cli.options import DataOption, settings_with, store_at
 from jobgauge.model.errors import BadInputError
 from jobgauge.model.text import printable, quoted
 
-app = typer.Typer(help="Set and list people's roles and passwords.", rich_markup_mode=None)
+app = typer.Typer(
+    help="Set and list people's roles and passwords, or remove their data.", rich_markup_mode=None
+)
 _Name = Annotated[str, typer.Argument(metavar="NAME", help="As in Slurm.")]
 
 
@@ -61,13 +63,25 @@ def list_users(data: DataOption = None) -> None:
 
 @app.command()
 def remove(name: _Name, data: DataOption = None) -> None:
-    """Forget a user's role and password. To shut someone out, use `set --disable`."""
+    """Remove a user's role and password. To shut someone out, use `set --disable`."""
     from jobgauge.store.audit import COMMAND_LINE, record
 
     with store_at(data) as store:
         if not store.users.remove(name):
             raise BadInputError(f"there is no user {quoted(name)}")
         record(store.database, COMMAND_LINE, "removed a user", name)
+
+
+@app.command()
+def forget(
+    name: _Name,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
+    data: DataOption = None,
+) -> None:
+    """Remove a user's jobs and all else that is stored about them, for good. The server may be running."""
+    from jobgauge.cli.forget import forget_after_preview
+
+    forget_after_preview(settings_with(data), name, yes)
 
 
 def _new_hash() -> str:

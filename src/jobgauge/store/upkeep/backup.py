@@ -58,7 +58,7 @@ def _require_room_at(path: Path, may_replace: bool) -> None:
 def _copy_from_postgresql(url: str, partial: Path, show: Show) -> None:
     with opened(partial, PRIVATE) as target:
         for pragma in (
-            "auto_vacuum=INCREMENTAL",
+            "auto_vacuum=FULL",
             "journal_mode=MEMORY",
             "synchronous=OFF",
             "secure_delete=OFF",

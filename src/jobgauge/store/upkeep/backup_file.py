@@ -7,6 +7,7 @@ from typing import BinaryIO
 
 from jobgauge.model.errors import BadInputError
 from jobgauge.store.upkeep.progress import Show
+from jobgauge.store.upkeep.sqlite_files import as_store_errors
 
 _HEADER_BYTES, _PIECE_BYTES = 100, 1 << 20
 _SQLITE = b"SQLite format 3\0"
@@ -44,10 +45,12 @@ def unseal(path: Path) -> None:
             os.pwrite(file.fileno(), bytes(4), field.start)
 
 
-def is_as_written(path: Path, show: Show, copy: BinaryIO | None = None) -> bool:
+def require_as_written(path: Path, show: Show, copy: BinaryIO | None = None) -> None:
     """`copy` is given the very bytes that were checked."""
-    with path.open("rb") as file:
-        return _checksum_of(file, show, copy) == os.pread(file.fileno(), 4, _CHECKSUM.start)
+    require_backup(path)
+    with as_store_errors(f"{'copy' if copy else 'read'} {path}"), path.open("rb") as file:
+        if _checksum_of(file, show, copy) != os.pread(file.fileno(), 4, _CHECKSUM.start):
+            raise BadInputError(f"{path} was damaged, cut short or changed after it was written")
 
 
 def _checksum_of(file: BinaryIO, show: Show, copy: BinaryIO | None = None) -> bytes:

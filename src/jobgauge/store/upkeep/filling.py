@@ -16,7 +16,7 @@ from jobgauge.store import migrating
 from jobgauge.store.database import Database
 from jobgauge.store.errors import StoreError
 from jobgauge.store.migrating import UNFINISHED_COPY
-from jobgauge.store.samples.partitions import prepare, prepare_past
+from jobgauge.store.samples.partitions import empty_on_postgresql, prepare, prepare_past
 from jobgauge.store.schema import SAMPLE_TABLES, metadata
 from jobgauge.store.upkeep.copier import copy_tables
 from jobgauge.store.upkeep.progress import Show
@@ -24,6 +24,7 @@ from jobgauge.store.upkeep.rows import count_rows, tally_of
 from jobgauge.store.upkeep.snapshots import Snapshot
 
 _HOUR_MS = 3_600_000
+_LOCAL_TABLES = ", ".join(table.name for table in metadata.sorted_tables if table not in SAMPLE_TABLES)
 
 
 class Filled(NamedTuple):
@@ -41,8 +42,7 @@ def fill(source: Snapshot, url: str, show: Show) -> Filled:
         rows = copy_tables(source, target.write, show)
         show("Gathering statistics", 0, None)
         with target.write() as connection:
-            local = (table.name for table in metadata.sorted_tables if table not in SAMPLE_TABLES)
-            connection.exec_driver_sql(f"ANALYZE {', '.join(local)}")
+            connection.exec_driver_sql(f"ANALYZE {_LOCAL_TABLES}")
             connection.exec_driver_sql(f"DROP TABLE {UNFINISHED_COPY}")
         return Filled(target.place, rows)
 
@@ -57,14 +57,15 @@ def _claim(target: Database) -> bool:
                 raise _not_empty(target)
             migrating.migrate(connection)
         if was_begun:
-            connection.exec_driver_sql(f"TRUNCATE {', '.join(metadata.tables)} RESTART IDENTITY")
-        elif _has_rows(connection):
+            empty_on_postgresql(target)
+            connection.exec_driver_sql(f"TRUNCATE {_LOCAL_TABLES} RESTART IDENTITY")
+        elif has_rows(connection):
             return False
         connection.exec_driver_sql(f"CREATE TABLE {UNFINISHED_COPY} ()")
     return True
 
 
-def _has_rows(connection: Connection) -> bool:
+def has_rows(connection: Connection) -> bool:
     firsts = (select(literal(1)).select_from(table).limit(1) for table in metadata.sorted_tables)
     return any(map(connection.scalar, firsts))
 

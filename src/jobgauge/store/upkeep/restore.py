@@ -6,7 +6,7 @@ from pathlib import Path
 from jobgauge.model.errors import BadInputError
 from jobgauge.store import migrating
 from jobgauge.store.sqlite import FILE_NAME, alone_in, prepare_folder
-from jobgauge.store.upkeep.backup_file import is_as_written, require_backup, unseal
+from jobgauge.store.upkeep.backup_file import require_as_written, require_backup, unseal
 from jobgauge.store.upkeep.filling import fill
 from jobgauge.store.upkeep.progress import Show
 from jobgauge.store.upkeep.replacing import replace_database
@@ -27,8 +27,7 @@ def restore_to_folder(backup: Path, folder: Path, may_replace: bool, show: Show)
             )
         with partial_for(path) as partial:
             with partial.open("wb") as copy:
-                if not is_as_written(backup, show, copy):
-                    raise _damaged(backup)
+                require_as_written(backup, show, copy)
             unseal(partial)
             with opened(partial, AT_REST) as connection:
                 migrating.is_current(connection, str(backup))  # an older format is migrated when it is opened
@@ -40,16 +39,9 @@ def restore_to_folder(backup: Path, folder: Path, may_replace: bool, show: Show)
 
 def restore_to_postgresql(backup: Path, url: str, show: Show) -> str:
     """Gives the database's name."""
-    require_backup(backup)
-    with as_store_errors(f"read {backup}"):
-        if not is_as_written(backup, show):
-            raise _damaged(backup)
+    require_as_written(backup, show)
     with snapshot_of_file(backup, AT_REST) as source:
         return fill(source, url, show).place
-
-
-def _damaged(backup: Path) -> BadInputError:
-    return BadInputError(f"{backup} was damaged, cut short or changed after it was written")
 
 
 def _free_name(path: Path) -> Path:

@@ -47,10 +47,12 @@ def count_rows(connection: Connection, table: Table) -> int:
 
 
 def batches_of(connection: Connection, table: Table, verb: str, show: Show) -> Iterator[Sequence[AnyRow]]:
+    if not (total := count_rows(connection, table)):
+        return
     has_blobs = any(isinstance(column.type, LargeBinary) for column in table.columns)
     query = select(*(_portable(connection, column).label(column.name) for column in table.columns))
     query = query.execution_options(yield_per=_BLOBS_PER_BATCH if has_blobs else _ROWS_PER_BATCH)
-    done, total = 0, count_rows(connection, table)
+    done = 0
     with closing(connection.execute(query)) as result:
         for batch in result.partitions():
             yield batch

@@ -43,16 +43,15 @@ def snapshot_of_postgresql(url: str) -> Iterator[Snapshot]:
     with closing(Database(Path(), url, migrates=False)) as database:
         with database.read() as connection:
             require_current(connection, database.place)
-        with snapshot_of(database) as snapshot:
+        with _snapshot_of(database) as snapshot:
             yield snapshot
 
 
 @contextmanager
-def snapshot_of(database: Database) -> Iterator[Snapshot]:
-    """Of a store on PostgreSQL.
-
-    A shard takes its own snapshot when it is first asked. That holds all of a node's rows, raw or compacted,
-    but they may name layouts and nodes that an earlier snapshot of the rest lacks. So the rest comes second.
+def _snapshot_of(database: Database) -> Iterator[Snapshot]:
+    """A shard takes its own snapshot when it is first asked. That holds all of a node's rows, raw or
+    compacted, but they may name layouts and nodes that an earlier snapshot of the rest lacks. So the rest
+    comes second.
     """
     with database.read() as samples:
         is_sharded = False
