@@ -10,7 +10,7 @@ from pathlib import Path
 
 import httpx2
 
-from tests.support.stores import database_setting
+from tests.support.database_link import database_setting
 from tests.support.waiting import wait_for
 
 DEVELOPMENT_PROGRAM = Path(sys.executable).with_name("jobgauge")

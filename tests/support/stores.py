@@ -9,27 +9,21 @@ from sqlalchemy import delete, insert, select
 from jobgauge.store.database import FILE_NAME, Database
 from jobgauge.store.schema import metadata
 from jobgauge.store.store import Store
+from tests.support.database_link import database_setting, link
 from tests.support.postgresql import shared_server
 
 BACKENDS = ["sqlite", pytest.param("postgresql", marks=pytest.mark.daemon)]
-_URL_FILE = "postgresql-url"
 
 
 @contextmanager
 def store_on(backend, folder):
     url = shared_server().new_database() if backend == "postgresql" else ""
     if url:
-        _link(folder, url)
+        link(folder, url)
     with closing(Store(folder, url)) as store:
         yield store
     if url:
         shared_server().drop(url)
-
-
-def database_setting(folder):
-    """The variable with which another process finds the store that a test opened in this folder."""
-    file = folder / _URL_FILE
-    return {"JOBGAUGE_DATABASE": file.read_text()} if file.exists() else {}
 
 
 @contextmanager
@@ -40,19 +34,14 @@ def folders_on_postgresql():
     def open_instead(database, folder, url=""):
         if not url:
             if not database_setting(folder):
-                _link(folder, shared_server().new_database())
+                link(folder, shared_server().new_database())
             (folder / FILE_NAME).touch()  # by which commands tell a data folder
-            url = (folder / _URL_FILE).read_text()
+            url = database_setting(folder)["JOBGAUGE_DATABASE"]
         open_database(database, folder, url)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Database, "__init__", open_instead)
         yield
-
-
-def _link(folder, url):
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / _URL_FILE).write_text(url)
 
 
 def saved_state(database):

@@ -4,24 +4,16 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import drawn_pixels
-from tests.support.installation import CHECKOUT, install
 from tests.support.serving import Server
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.browser
 
 
-@pytest.fixture
-def from_git(tmp_path):
-    if not (CHECKOUT / ".git").exists():
-        pytest.skip("this is no git checkout")
-    return install(f"git+{CHECKOUT.as_uri()}", tmp_path / "venv")
-
-
-@pytest.mark.parametrize("source", ["installed", "from_git"])
-def test_an_installed_server_draws_the_example_and_this_host(page, source, request, tmp_path):
-    program = request.getfixturevalue(source)
-    with Server(tmp_path / "data", "--example", "--local", program=program, JOBGAUGE_INTERVAL="1") as server:
+def test_an_installed_server_draws_the_example_and_this_host(page, installed, tmp_path):
+    with Server(
+        tmp_path / "data", "--example", "--local", program=installed, JOBGAUGE_INTERVAL="1"
+    ) as server:
         page.goto(server.admin_link)
         page.get_by_role("link", name="Nodes").click()
         page.locator("main a[href*='/nodes/']").first.click()

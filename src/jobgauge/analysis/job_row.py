@@ -9,6 +9,7 @@ from jobgauge.analysis.findings.finding import Finding
 from jobgauge.analysis.limits import Limits
 from jobgauge.analysis.measured import MeasuredJob, measure
 from jobgauge.analysis.report import Report
+from jobgauge.analysis.usage import efficiency
 from jobgauge.model.job import Job
 from jobgauge.model.job_row import USAGE_FIGURES, JobRow, RowFinding, RowUsage, job_row
 from jobgauge.series.block import JobSeries
@@ -40,18 +41,14 @@ def _figures(measured: MeasuredJob) -> RowUsage:
     gpu_share, _ = measured.gpu or (None, None)
     return RowUsage(
         cpu_seconds=cpu.rounded_seconds if cpu else None,
-        cpu_efficiency=_share(cpu.busy, job.cpus) if cpu else None,
+        cpu_efficiency=efficiency(cpu.busy, job.cpus) if cpu else None,
         memory_peak_bytes=round(memory.peak) if memory else None,
         memory_peak_range_bytes=(round(memory.at_least), round(memory.at_most)) if memory else None,
-        memory_efficiency=_share(memory.peak, job.memory_bytes) if memory else None,
+        memory_efficiency=efficiency(memory.peak, job.memory_bytes) if memory else None,
         gpu_efficiency=round(float(gpu_share.value), 4) if gpu_share else None,
         gpu_is_upper_bound=gpu_share is not None and gpu_share.source == "accounting",
-        time_efficiency=_share(job.elapsed_s, job.time_limit_s) if has_started(job) else None,
+        time_efficiency=efficiency(job.elapsed_s, job.time_limit_s) if has_started(job) else None,
     )
-
-
-def _share(used: float | None, given: float | None) -> float | None:
-    return round(used / given, 4) if used is not None and given else None
 
 
 def _briefly(findings: Iterable[Finding]) -> list[RowFinding]:

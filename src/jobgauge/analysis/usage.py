@@ -41,7 +41,7 @@ def usage_of(measured: MeasuredJob, series: JobSeries, emission_factor: float) -
     disk, energy = disk_totals(job), energy_of(job, measured.series)
     emission = energy and emission_of(energy, emission_factor)
     reasons = why_not_measured(measured, series)
-    cpu_share = _share(cpu.busy, job.cpus) if cpu else None
+    cpu_share = efficiency(cpu.busy, job.cpus) if cpu else None
     sources, notes = {}, {}
     if cpu:
         sources["cpu_seconds"] = cpu.source
@@ -75,10 +75,10 @@ def usage_of(measured: MeasuredJob, series: JobSeries, emission_factor: float) -
         cpu_efficiency=cpu_share,
         memory_peak_bytes=round(memory.peak) if memory else None,
         memory_peak_range_bytes=(round(memory.at_least), round(memory.at_most)) if memory else None,
-        memory_efficiency=_share(memory.peak, job.memory_bytes) if memory else None,
+        memory_efficiency=efficiency(memory.peak, job.memory_bytes) if memory else None,
         gpu_efficiency=round(float(gpu_share.value), 4) if gpu_share else None,
         gpu_memory_peak_bytes=round(gpu_memory.value) if gpu_memory else None,
-        time_efficiency=_share(job.elapsed_s if has_started(job) else None, job.time_limit_s),
+        time_efficiency=efficiency(job.elapsed_s if has_started(job) else None, job.time_limit_s),
         disk_read_bytes=disk.read,
         disk_written_bytes=disk.written,
         disk_read_bytes_per_task=disk.read_per_task,
@@ -92,5 +92,5 @@ def usage_of(measured: MeasuredJob, series: JobSeries, emission_factor: float) -
     )
 
 
-def _share(used: float | None, given: float | None) -> float | None:
+def efficiency(used: float | None, given: float | None) -> float | None:
     return round(used / given, 4) if used is not None and given else None
