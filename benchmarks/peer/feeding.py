@@ -34,7 +34,7 @@ def feed(peer: Victoria, cluster: Cluster, route: ImportRoute) -> float:
         peer.settle()
     spent_s = cpu_s(peer.pid) - before
     sent = sum(stretch.values.size for node in cluster.nodes for stretch in cluster.stretches(node))
-    if (held := peer.gauge("vm_rows", 'type="storage')) != sent:  # it accepts what it cannot read
+    if (held := peer.count_samples(sent)) != sent:  # it accepts what it cannot read
         raise RuntimeError(f"the peer holds {held:,.0f} of the {sent:,} samples sent to {route.path}")
     return spent_s
 

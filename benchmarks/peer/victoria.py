@@ -13,6 +13,7 @@ from benchmarks.load.processes import size_on_disk, wait_until_idle
 from benchmarks.load.server import ask
 
 PROGRAM = "victoria-metrics"
+_COUNTED_WITHIN_S = 5
 
 
 class Victoria:
@@ -43,6 +44,13 @@ class Victoria:
         """The sum of those of its own metrics whose labels begin so."""
         found = re.findall(rf"^{name}\{{{labels}.*\}} (\S+)$", self.get("/metrics").decode(), re.MULTILINE)
         return sum(map(float, found))
+
+    def count_samples(self, expected: int) -> int:
+        """Its metrics are up to a second old, so it gets some time to reach what is expected."""
+        until = time.monotonic() + _COUNTED_WITHIN_S
+        while (held := self.gauge("vm_rows", 'type="storage/')) < expected and time.monotonic() < until:
+            time.sleep(0.1)
+        return int(held)
 
     def settle(self) -> None:
         """Until all that it took is in its files, and it has ended the merges that it chose to begin."""

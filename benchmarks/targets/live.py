@@ -34,6 +34,7 @@ class Observed:
     peak_bytes: int = 0
     serving_cores: float = 0
     cores: float = 0
+    senders_cores: float = 0
     hours_left: int = 0
     unarchived: int = 0
 
@@ -94,13 +95,14 @@ class _Run:
 
     async def observe(self) -> Observed:
         pid = self._server.pid
-        serving_s, whole_s = own_cpu_s(pid), cpu_s(pid)
+        serving_s, whole_s, senders_s = own_cpu_s(pid), cpu_s(pid), time.process_time()
         async with asyncio.TaskGroup() as tasks:
             for work in (self._send, self._follow, self._open_pages, self._watch_memory):
                 tasks.create_task(work())
         spent_s = time.time() - self._began
         self._seen.serving_cores = (own_cpu_s(pid) - serving_s) / spent_s
         self._seen.cores = (cpu_s(pid) - whole_s) / spent_s
+        self._seen.senders_cores = (time.process_time() - senders_s) / spent_s
         return self._seen
 
     def _now(self) -> int:
@@ -161,7 +163,7 @@ def _notes(minutes: Minutes, seen: Observed) -> tuple[str, ...]:
         f"{len(pages_s)} pages: median {statistics.median(pages_s):.2f} s, slowest {slowest_s:.2f} s for "
         f"{slowest}, {sum(s > 1 for s in pages_s)} over 1 s, {seen.waiting_pages} without figures yet",
         f"{seen.cores:.2f} cores, of which {seen.serving_cores:.2f} for requests, and "
-        f"{seen.peak_bytes / 1e6:.0f} MB",
+        f"{seen.peak_bytes / 1e6:.0f} MB. The sender took {seen.senders_cores:.2f} of the same cores",
         f"{seen.hours_left} of {minutes.due_hours} node-hours were left to compact, and {seen.unarchived} of "
         f"{len(minutes.ending)} ended jobs had waited over {_ARCHIVED_WITHIN_S} s for their archive",
     )
