@@ -131,6 +131,9 @@ def _loading(connection: Connection, database: Database) -> Iterator[None]:
     for statement in before:
         connection.exec_driver_sql(statement)
     indexes = [index for table in _OF_RUNS for index in table.indexes]
+    if not database.is_postgresql:  # between two indexes that seem as good, SQLite goes by their order
+        made = connection.exec_driver_sql("SELECT name FROM sqlite_master ORDER BY rowid").scalars().all()
+        indexes.sort(key=lambda index: made.index(index.name))
     for index in indexes:
         index.drop(connection)
     yield

@@ -35,11 +35,11 @@ def last_days(settings: NotifySettings, now: int) -> tuple[int, int]:
 def digests_due(context: Context, channel: str, start: int, end: int) -> Iterator[Notice]:
     """No job is in two digests: each begins no sooner than the user's last one ended."""
     with context.store.database.read() as connection:
-        users = users_with_ended_runs(connection, start, end) if start < end else []
+        users = users_with_ended_runs(connection, start, end) if start < end else {}
         starts = {user: digests_until(connection, channel, user, start) for user in users}
     for user, own_start in starts.items():
         if own_start < end:
-            compose = partial(_message, context, user, own_start, end)
+            compose = partial(_message, context, user, users[user], own_start, end)
             yield Notice(f"digest {end} {user}", "digest", user, [], compose, covers_until=end)
 
 
@@ -47,12 +47,11 @@ def _days(settings: NotifySettings) -> int:
     return 1 if settings.digests == "daily" else 7
 
 
-def _message(context: Context, user: str, start: int, end: int) -> Message | None:
+def _message(context: Context, user: str, submitted: int, start: int, end: int) -> Message | None:
     with context.store.database.read() as connection:
-        runs = [
-            run for run in ended_runs(connection, user, start, end) if not context.settings.exempts(run.job)
-        ]
-        stored = briefs_of(connection, user, start, end)
+        ended = ended_runs(connection, user, submitted, start, end)
+        stored = briefs_of(connection, user, submitted, start, end)
+    runs = [run for run in ended if not context.settings.exempts(run.job)]
     if not runs:
         return None
     briefs = [(run, stored.get(run.run_id or 0) or _brief(context.report(run))) for run in runs]

@@ -14,7 +14,7 @@ from jobgauge.store.job_filters import unindexed
 from jobgauge.store.labels import OWN_IDS_FROM, run_id_of
 from jobgauge.store.reported_runs import IS_JOB
 from jobgauge.store.run_rows import job_of
-from jobgauge.store.schema import foreign_ids, foreign_tags, run_tags, runs, summary_metrics
+from jobgauge.store.schema import HAS_ENDED, foreign_ids, foreign_tags, run_tags, runs, summary_metrics
 
 Span = tuple[int, int]  # with both ends
 Statistics = dict[str, tuple[float, float, float]]  # avg, min and max by metric
@@ -104,7 +104,7 @@ def delete_run(connection: Connection, run_id: int) -> None:
 
 def delete_ended_before(connection: Connection, start_time: int, omit_tagged: str, limit: int) -> int:
     """`omit_tagged` spares the runs with a tag: none, all, or those with one that a person gave."""
-    old = select(runs.c.id).where(runs.c.start_time < start_time, ~runs.c.is_active, IS_JOB)
+    old = select(runs.c.id).where(runs.c.start_time < start_time, HAS_ENDED, IS_JOB)
     if omit_tagged != "none":
         by_people = [run_tags.c.type.not_in(_TAGGERS_TYPES)] if omit_tagged == "user" else []
         old = old.where(~exists().where(run_tags.c.run_id == runs.c.id, *by_people))

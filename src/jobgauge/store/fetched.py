@@ -11,8 +11,8 @@ from jobgauge.series.block import JobSeries
 from jobgauge.store import archive
 from jobgauge.store.dialects import upsert
 from jobgauge.store.run_rows import job_of
+from jobgauge.store.schema import HAS_ENDED, runs
 from jobgauge.store.schema import fetched_series as fetched
-from jobgauge.store.schema import runs
 
 _Packed = list[tuple[str, int, bytes]]
 
@@ -26,7 +26,7 @@ def runs_due(
     query = query.where(runs.c.cluster == cluster) if cluster else query
     is_new: ColumnElement[bool] = fetched.c.run_id.is_(None)
     is_unfinished = is_new | fetched.c.due.is_not(None)
-    over = query.where(runs.c.end_time.between(ended.start, ended.stop - 1), ~runs.c.is_active, is_unfinished)
+    over = query.where(runs.c.end_time.between(ended.start, ended.stop - 1), HAS_ENDED, is_unfinished)
     running = query.where(runs.c.is_active, is_new | (fetched.c.due <= now))
     queries = (over.order_by(runs.c.end_time.desc()), running.order_by(fetched.c.due.nulls_first()))
     return {run_id: job_of(facts) for one in queries for run_id, facts in connection.execute(one)}

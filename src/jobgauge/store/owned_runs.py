@@ -77,18 +77,20 @@ def unreported_runs(connection: Connection, channel: str, family: Family, submit
     )
 
 
-def users_with_ended_runs(connection: Connection, start: int, end: int) -> list[str]:
-    query = select(runs.c.user).where(*_ended_in(start, end), _IS_OWNED)
-    return sorted(set(connection.scalars(query)))
+def users_with_ended_runs(connection: Connection, start: int, end: int) -> dict[str, int]:
+    """With the earliest submission of those runs, which spares the next queries the user's whole history."""
+    user = runs.c.user.concat("")  # keeps SQLite from walking through the index of users
+    query = select(user.label("owner"), func.min(runs.c.submit_time)).group_by("owner")
+    return dict(sorted(connection.execute(query.where(*_ended_in(start, end), _IS_OWNED)).all()))
 
 
-def ended_runs(connection: Connection, user: str, start: int, end: int) -> list[Run]:
-    return _runs(connection, runs.c.user == user, *_ended_in(start, end))
+def ended_runs(connection: Connection, user: str, submitted: int, start: int, end: int) -> list[Run]:
+    return _runs(connection, *_own_since(user, submitted), *_ended_in(start, end))
 
 
-def briefs_of(connection: Connection, user: str, start: int, end: int) -> dict[int, Brief]:
+def briefs_of(connection: Connection, user: str, submitted: int, start: int, end: int) -> dict[int, Brief]:
     """By run, where its summary is up to date."""
-    chosen = (runs.c.user == user, *_ended_in(start, end), runs.c.stale == 0)
+    chosen = (*_own_since(user, submitted), *_ended_in(start, end), runs.c.stale == 0)
     wasted = (summaries.c[f"wasted_{name}"] for name in ("cpu_hours", "gpu_hours", "memory_gib_hours"))
     query = select(runs.c.id, summaries.c.cpu_efficiency, *(func.coalesce(hours, 0) for hours in wasted))
     rows = connection.execute(query.join_from(runs, summaries).where(*chosen))
@@ -104,6 +106,10 @@ def untold_cancellations(connection: Connection, channel: str, since: int) -> li
         cancellations.c.state == "cancelled", cancellations.c.time >= since
     )
     return _runs(connection, runs.c.id.in_(done), ~_was_told(channel, CANCELLED))
+
+
+def _own_since(user: str, submitted: int) -> tuple[ColumnElement[bool], ...]:
+    return runs.c.user == user, runs.c.submit_time >= submitted
 
 
 def _ended_in(start: int, end: int) -> tuple[ColumnElement[bool], ...]:

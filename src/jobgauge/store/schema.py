@@ -76,6 +76,8 @@ IS_STALE = runs.c.stale > literal_column("0")
 Index(
     "ix_runs_stale", runs.c.refresh_after, runs.c.id.desc(), sqlite_where=IS_STALE, postgresql_where=IS_STALE
 )
+# Not `= false`, for which SQLite would prefer the index of is_active, and walk through nearly all runs.
+HAS_ENDED = runs.c.is_active.is_not(True)
 _IS_EXAMPLE = runs.c.is_example == true()
 Index("ix_runs_examples", runs.c.is_example, sqlite_where=_IS_EXAMPLE, postgresql_where=_IS_EXAMPLE)
 snapshots = Table(

@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, 
 from jobgauge.model.job import Job
 from jobgauge.store.database import Database
 from jobgauge.store.run_rows import job_of
-from jobgauge.store.schema import IS_STALE, aged_runs, runs, summaries, summary_attempts
+from jobgauge.store.schema import HAS_ENDED, IS_STALE, aged_runs, runs, summaries, summary_attempts
 
 # Values of `refresh_after` that come before every time.
 AT_ONCE, WATCHED = 0, 1
@@ -34,7 +34,7 @@ Finder = Callable[[Connection, int], list[StaleRun]]
 
 def ended_runs(connection: Connection, limit: int) -> list[StaleRun]:
     # IS NOT uses no index, so the one of stale runs gives the order.
-    return _due(connection, runs.c.is_active.is_not(True), limit, runs.c.refresh_after, runs.c.id.desc())
+    return _due(connection, HAS_ENDED, limit, runs.c.refresh_after, runs.c.id.desc())
 
 
 def active_runs(connection: Connection, limit: int) -> list[StaleRun]:

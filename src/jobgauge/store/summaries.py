@@ -15,6 +15,7 @@ from jobgauge.store.application_tags import put_application_tags
 from jobgauge.store.daily.changes import note_runs
 from jobgauge.store.dialects import insert_many
 from jobgauge.store.schema import (
+    HAS_ENDED,
     RESOURCES,
     runs,
     summaries,
@@ -108,7 +109,7 @@ def note_new_samples(connection: Connection, raw_ids: Collection[int], earliest_
     """Samples that come after their job has ended complete its archive and its findings."""
     late = update(runs).where(
         runs.c.raw_id == bindparam("raw"),
-        ~runs.c.is_active,
+        HAS_ENDED,
         or_(runs.c.end_time.is_(None), runs.c.end_time >= earliest_ms // 1000 - 1),
     )
     if raw_ids:

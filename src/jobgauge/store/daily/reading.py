@@ -12,7 +12,7 @@ from jobgauge.model.waste import RESOURCES
 from jobgauge.store.access import Identity, visible_to
 from jobgauge.store.daily.blocks import HOUR_SUMS, covering, jobs_since
 from jobgauge.store.daily.counting import COSTLIEST
-from jobgauge.store.schema import IS_STALE, daily_counts, daily_hours, daily_waste, runs
+from jobgauge.store.schema import HAS_ENDED, IS_STALE, daily_counts, daily_hours, daily_waste, runs
 
 _MOST_STALE_RUNS = 20_000
 _Rows = Sequence[Row[*tuple[Any, ...]]]
@@ -111,7 +111,7 @@ def has_runs(connection: Connection, selection: Selection) -> bool:
 def has_unanalysed(connection: Connection, selection: Selection) -> bool:
     """Ended runs, of any time, whose latest facts the totals lack. Only the next in line are looked at."""
     stale = select(runs.c.id).where(IS_STALE).order_by(runs.c.refresh_after).limit(_MOST_STALE_RUNS)
-    query = select(runs.c.id).where(runs.c.id.in_(stale), runs.c.is_active.is_not(True), selection.as_check)
+    query = select(runs.c.id).where(runs.c.id.in_(stale), HAS_ENDED, selection.as_check)
     return connection.scalar(query.limit(1)) is not None
 
 

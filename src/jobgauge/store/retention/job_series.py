@@ -12,7 +12,14 @@ from jobgauge.store.archive import archived_nodes, packed, read_archive, write_p
 from jobgauge.store.database import Database
 from jobgauge.store.in_parts import in_parts
 from jobgauge.store.prepared import write_parts
-from jobgauge.store.schema import aged_runs, archived_blocks, archived_topologies, prepared_parts, runs
+from jobgauge.store.schema import (
+    HAS_ENDED,
+    aged_runs,
+    archived_blocks,
+    archived_topologies,
+    prepared_parts,
+    runs,
+)
 
 _NODES_PER_COMMIT = 8
 
@@ -26,7 +33,7 @@ class Stage(IntEnum):
 def ended_before(time: int) -> ColumnElement[bool]:
     """Where nobody saw a run's end, its start or its submission counts."""
     unseen = runs.c.end_time.is_(None) & (func.coalesce(runs.c.start_time, runs.c.submit_time) < time)
-    return ((runs.c.end_time < time) | unseen) & runs.c.is_active.is_not(True) & ~runs.c.is_example
+    return ((runs.c.end_time < time) | unseen) & HAS_ENDED & ~runs.c.is_example
 
 
 def runs_short_of(connection: Connection, stage: Stage, before: int) -> list[int]:

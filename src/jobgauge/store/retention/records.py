@@ -38,8 +38,8 @@ _ENTRIES_PER_COMMIT = 5000
 
 def delete_jobs(database: Database, before: int) -> Iterator[Progress]:
     with database.read() as connection:
-        query = select(runs.c.id).where(ended_before(before)).order_by(runs.c.id)
-        old = connection.scalars(query).all() if before else []
+        # Not ORDER BY, for which SQLite would read every run.
+        old = sorted(connection.scalars(select(runs.c.id).where(ended_before(before)))) if before else []
     done = 0
     for some in in_parts(old, _RUNS_PER_COMMIT):
         which = runs.c.id.in_(some) & ended_before(before)
