@@ -15,6 +15,7 @@ from jobgauge.server.site import Site
 from jobgauge.store import postgresql
 from jobgauge.store.access import Identity
 from jobgauge.store.database import Database, StoreError
+from jobgauge.store.shards.each_server import on_each_server
 from jobgauge.store.store import Store
 from tests.support.jobs import make_job
 from tests.support.postgresql import PASSWORD, Postgresql
@@ -53,6 +54,18 @@ def test_a_restart_between_two_requests_goes_unnoticed(server, store):
     store.write_mark("a", 1)
     server.restart()
     assert store.read_mark("a") == 1
+
+
+def test_a_crash_under_the_upkeep_of_partitions_is_one_error_and_no_traceback(server, store, caplog):
+    def crash_and_ask(connection):
+        server.crash()
+        connection.execute("SELECT 1")
+
+    with pytest.raises(StoreError, match="cannot use postgresql://"):
+        on_each_server(store.database, crash_and_ask)
+    server.start()
+    assert not caplog.text
+    assert store.read_mark("a") is None
 
 
 def test_a_slow_query_is_awaited_and_a_frozen_server_is_not(server, store, monkeypatch):

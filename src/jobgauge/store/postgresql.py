@@ -12,6 +12,7 @@ from psycopg.adapt import Loader
 from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy import Connection, create_engine, event
 from sqlalchemy.dialects.postgresql.psycopg import PGCompiler_psycopg
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from jobgauge.model.errors import BadInputError
 from jobgauge.store.errors import StoreError
@@ -107,10 +108,12 @@ class Postgresql:
             max_overflow=_MOST_CONNECTIONS - _KEPT_CONNECTIONS,
             pool_timeout=_WAIT_FOR_CONNECTION_S,
             pool_pre_ping=True,
+            pool_reset_on_return=None,
             use_native_hstore=False,
         )
         self.engine.dialect.statement_compiler = _Compiler
         event.listen(self.engine, "checkout", lambda connection, *_: connection.shard_checks.clear())
+        event.listen(self.engine, "reset", _roll_back_or_discard)
 
     def connect(self) -> psycopg.Connection[Any]:
         connection = _Connection.connect(autocommit=True, **self._parameters)
@@ -190,6 +193,14 @@ def name_of(url: str) -> str:
     host, port, database = (parameters.get(name, "") for name in ("host", "port", "dbname"))
     host = "" if host.startswith("/") else f"[{host}]" if ":" in host else host
     return f"postgresql://{host}{f':{port}' if port else ''}/{database}"
+
+
+def _roll_back_or_discard(connection: _Connection, entry: ConnectionPoolEntry, _state: object) -> None:
+    """The pool's own rollback would log a traceback for a connection that is lost."""
+    try:
+        connection.rollback()
+    except psycopg.Error as error:
+        entry.invalidate(error)
 
 
 def _lock_key(name: str) -> int:
