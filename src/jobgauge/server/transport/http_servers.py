@@ -30,9 +30,9 @@ def run_app(
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # each node keeps a connection
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     express: ExpressRoute = app.state.express
-    servers = {port: _server(app, express, ssl_context_factory=tls and (lambda *_: tls))}
+    servers = {port: http_server(app, express, ssl_context_factory=tls and (lambda *_: tls))}
     if unix is not None:  # a server of its own, since TLS would apply to all of one server's sockets
-        servers[unix] = _server(_behind_local_proxy(app), express, proxy_headers=False)
+        servers[unix] = http_server(_behind_local_proxy(app), express, proxy_headers=False)
 
     async def run_all() -> None:
         # The later server takes a signal, and passes it on once it has stopped.
@@ -66,7 +66,7 @@ class _Http(ExpressHttp):
         super().on_response_complete()
 
 
-def _server(app: ASGIApp, express: ExpressRoute, **options: Any) -> uvicorn.Server:
+def http_server(app: ASGIApp, express: ExpressRoute, **options: Any) -> uvicorn.Server:
     config = uvicorn.Config(
         app,
         http=type("Http", (_Http,), {"route": express}),
