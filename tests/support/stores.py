@@ -31,13 +31,13 @@ def folders_on_postgresql():
     """Meanwhile, each data folder that this process opens stands for a database of its own."""
     open_database = Database.__init__
 
-    def open_instead(database, folder, url=""):
+    def open_instead(database, folder, url="", **options):
         if not url:
             if not database_setting(folder):
                 link(folder, shared_server().new_database())
             (folder / FILE_NAME).touch()  # by which commands tell a data folder
             url = database_setting(folder)["JOBGAUGE_DATABASE"]
-        open_database(database, folder, url)
+        open_database(database, folder, url, **options)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Database, "__init__", open_instead)

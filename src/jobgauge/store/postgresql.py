@@ -99,7 +99,9 @@ class Postgresql:
     size_query = "SELECT pg_database_size(current_database())"
 
     def __init__(self, url: str) -> None:
-        self._parameters = _CONNECTION_DEFAULTS | parameters_of(url) | {"client_encoding": "UTF8"}
+        self._parameters: dict[str, Any] = (
+            _CONNECTION_DEFAULTS | parameters_of(url) | {"client_encoding": "UTF8"}
+        )
         self.name = name_of(url)
         self.engine = create_engine(
             "postgresql+psycopg://",

@@ -11,12 +11,10 @@ from jobgauge.store.run_rows import job_of, row_of
 from jobgauge.store.runs import insert_run
 from jobgauge.store.schema import runs
 
-_RECORDING_ID = text_fact("recording", "id")
-
 
 def put_recording(connection: Connection, job: Job, series: JobSeries) -> int:
     """It replaces what was imported while it was still being written."""
-    same = runs.c.job_id == job.job_id, (job.recording and job.recording.id) == _RECORDING_ID
+    same = runs.c.job_id == job.job_id, text_fact("recording", "id") == (job.recording and job.recording.id)
     known = connection.execute(select(runs.c.id, runs.c.facts).where(*same)).first()
     if known is None:
         run_id = insert_run(connection, Run.first_seen(job))

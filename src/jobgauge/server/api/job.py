@@ -63,6 +63,7 @@ def _reports(site: Site, runs: list[Run], scope: str | None) -> Iterator[Report]
     for run, series in zip(runs, site.store.series_of_each(runs), strict=True):
         report = analyse(run, series, site.limits, scope)
         if run.run_id in final:  # what is left of its series gives only the figures of each part
-            parts = {"scope": scope, "metrics": report.metrics, "filesystems": report.filesystems}
-            report = replace(RunFigures(site, run).report, **(parts if scope and series.blocks else {}))
+            fresh, report = report, RunFigures(site, run).report
+            if scope and series.blocks:
+                report = replace(report, scope=scope, metrics=fresh.metrics, filesystems=fresh.filesystems)
         yield report

@@ -43,11 +43,12 @@ def start_afresh(server: Server, installation: str, number: int) -> None:
         server.execute(_CLAIM)
         claim = [installation, number, FORMATS[-1]]
         server.execute("INSERT INTO jobgauge_shard VALUES (%s, %s, false, %s)", claim)
+        spelling = dialect()  # type: ignore[no-untyped-call]
         for table in SAMPLE_TABLES:
             # Where postgres_fdw cannot send a DELETE whole, it deletes by ctid, which repeats from
             # partition to partition and would hit other rows. A view has none, so that it fails instead.
             server.execute(f"""
-                {CreateTable(table).compile(dialect=dialect())} PARTITION BY RANGE (time_ms);
+                {CreateTable(table).compile(dialect=spelling)} PARTITION BY RANGE (time_ms);
                 ALTER TABLE {table.name} ALTER data SET STORAGE EXTERNAL;
                 CREATE TABLE {default_of(table)} PARTITION OF {table.name} DEFAULT;
                 CREATE VIEW {SCHEMA}.{view_of(table)} AS SELECT * FROM {table.name}

@@ -95,14 +95,14 @@ def _create_waste_sums() -> None:
         sa.UniqueConstraint("first_day", "days", name=op.f("uq_waste_spans_first_day_days")),
         sqlite_autoincrement=True,
     )
-    parts = {"given": Float(), "wasted": Float(), "unmeasured": Float(), "unmeasured_jobs": Integer}
+    parts = ("given", "wasted", "unmeasured", "unmeasured_jobs")
     op.create_table(
         "waste_sums",
         sa.Column("span_id", Integer, nullable=False),
         *(sa.Column(name, Text()) for name in ("cluster", "user", "account", "partition")),
         sa.Column("jobs", Integer, nullable=False),
         *(
-            sa.Column(f"{resource}_{part}", parts[part])
+            sa.Column(f"{resource}_{part}", Integer if part.endswith("_jobs") else Float)
             for resource in ("cpu", "gpu", "memory")
             for part in parts
         ),
