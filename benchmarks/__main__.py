@@ -8,6 +8,7 @@ from pathlib import Path
 MODULES = {
     "targets": "targets.table",
     "requests": "server.request_cost",
+    "draining": "server.draining",
     "lines": "server.line_protocol",
     "databases": "server.databases",
     "background": "server.background_work",
