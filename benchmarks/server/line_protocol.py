@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ import numpy as np
 
 from benchmarks.load.as_lines import collected, line_bodies
 from benchmarks.load.cluster import INTERVAL_S, Cluster, ticks_before
-from benchmarks.load.processes import cpu_s
+from benchmarks.load.processes import cpu_s, wait_until_idle
 from benchmarks.load.schedule import CLUSTER, node_name
 from benchmarks.load.sender import Post, Route, send
 from benchmarks.load.server import Server
@@ -62,7 +63,8 @@ def compare(nodes: int, ticks: int, rate: float | None = None) -> Comparison:
 def _ours(cluster: Cluster, rate: float | None, data: Path) -> tuple[Cost, int]:
     with Server(data) as server:
         server.report(cluster.jobs(cluster.ticks[0]))
-        taking_s = _cost_of_sending(cluster, rate, server.lines, server.pid, settle=lambda: None)
+        settle = partial(wait_until_idle, server.pid)
+        taking_s = _cost_of_sending(cluster, rate, server.lines, server.pid, settle)
     span_ms = cluster.ticks[0] * 1000, cluster.ticks[-1] * 1000
     with closing(Store(data)) as store:
         began = time.process_time()

@@ -58,7 +58,7 @@ def read_columns(text: bytes) -> Columns | None:
     size, text = len(text), text + _PADDING
     letters = np.frombuffer(text, np.uint8, size)
     (gaps,) = (letters <= ord(" ")).nonzero()
-    if letters[gaps].tobytes() != b"  \n" * max(1, len(gaps) // 3):
+    if letters.take(gaps).tobytes() != b"  \n" * max(1, len(gaps) // 3):
         return None
     value_starts, value_ends, line_ends = gaps[0::3] + len(FIELD), gaps[1::3], gaps[2::3]
     try:
@@ -70,12 +70,21 @@ def read_columns(text: bytes) -> Columns | None:
     return Columns(first[2].decode() if first else "", heads, values, times)
 
 
+def differing_rows(these: NDArray[np.unsignedinteger], those: NDArray[np.unsignedinteger]) -> Places:
+    """Quick where they are few. NumPy is slow along short rows."""
+    cells: Places = (these.ravel() != those.ravel()).nonzero()[0]
+    if not cells.size:
+        return cells
+    rows = cells // these.shape[1]
+    return np.concatenate([rows[:1], rows[1:][rows[1:] != rows[:-1]]])
+
+
 def _times(text: bytes, starts: Places, ends: Places) -> NDArray[np.int64]:
     """Most lines have that of the one before, so only the others are decoded."""
     if (longest := int((ends - starts).max())) >= WIDEST_CELL:
         raise ValueError("not a timestamp")
-    stamps = _windows(text, starts, longest + 1)
-    bounds = [0, *((stamps[1:] != stamps[:-1]).nonzero()[0] + 1).tolist(), len(starts)]
+    stamps = _windows(text, starts, longest + 1).view(np.uint8).reshape(len(starts), -1)
+    bounds = [0, *(differing_rows(stamps[1:], stamps[:-1]) + 1).tolist(), len(starts)]
     times = _TIMES.decode(b"[%b]" % b",".join([text[starts[line] : ends[line]] for line in bounds[:-1]]))
     if len(times) != len(bounds) - 1 or not 0 < min(times) <= max(times) < 2**63:
         raise ValueError("not a timestamp")
@@ -89,7 +98,7 @@ def _values(text: bytes, starts: Places, ends: Places) -> NDArray[np.float64]:
         raise ValueError("not a number")
     cells = _cells(text, starts, lengths, longest + 1)
     cells |= _by_length(b"\0", b",", b" ", cells.shape[1]).take(lengths, axis=0)
-    numbers = _VALUES.decode(b"[%b0]" % cells.data)
+    numbers = _VALUES.decode(b"".join([b"[", cells.data, b"0]"]))
     if len(numbers) != len(starts) + 1:
         raise ValueError("several fields")
     # Three times as quick as NumPy's own way with a list.

@@ -15,6 +15,7 @@ from jobgauge.clustercockpit.line_columns import (
     Cells,
     Heads,
     Places,
+    differing_rows,
 )
 from jobgauge.clustercockpit.sent_series import Units, check_name, sent_series
 from jobgauge.model.errors import BadInputError
@@ -72,7 +73,7 @@ class KnownHeads:
         if missed.size:
             others = heads.at(missed)
             found = list(map(self._of_columns.get, others))
-            codes[missed] = list(map(self._code_in_column, others)) if None in found else found
+            codes[missed] = np.array(list(map(self._code_in_column, others)) if None in found else found)
         return codes
 
     def _code_in_column(self, head: bytes) -> int:
@@ -129,10 +130,9 @@ class _HashedHeads:
         rows = self._slots.take(_slots_of(cells)).astype(np.int64)
         # A head ends a fixed way after its only space, so its start cannot pass for another.
         starts = np.ndarray(_MOST_ROWS, f"V{cells[0].nbytes}", self._rows, strides=(WIDEST_CELL,))
-        (differing,) = (starts[rows].view(np.uint64) != cells.ravel()).nonzero()
-        lines = differing // cells.shape[1]
-        return self._codes.take(rows), np.concatenate([lines[:1], lines[1:][lines[1:] != lines[:-1]]])
+        return self._codes.take(rows), differing_rows(cells, starts[rows].view(np.uint64))
 
 
 def _slots_of(cells: Cells) -> Places:
-    return (cells @ _MULTIPLIERS[: cells.shape[1]] >> np.uint64(64 - _SLOT_BITS)).view(np.int64)
+    hashes: Cells = cells @ _MULTIPLIERS[: cells.shape[1]]
+    return (hashes >> np.uint64(64 - _SLOT_BITS)).view(np.int64)

@@ -61,7 +61,7 @@ class Watch:
             suspects = running_with_untold(connection, list(_TROUBLES))
         self._next_look = {run.run_id: self._next_look.get(run.run_id, 0) for run in runs}
         due = [run for run in runs if self._next_look[run.run_id] <= now]
-        random.shuffle(due)  # rounds from cron know nothing of each other, and must not leave out the same jobs
+        random.shuffle(due)  # or rounds from cron would always leave out the same jobs
         due.sort(key=lambda run: (run.run_id not in suspects, self._next_look[run.run_id]))
         until = time.thread_time() + _CPU_PER_ROUND_S
         for run in due:

@@ -30,10 +30,11 @@ def pieces_from_ticks(ticks: Sequence[Tick], ids: Ids, series: Mapping[int, Sent
     for column, number in enumerate(ids.tolist()):
         if number in series:
             by_label[series[number].metric, series[number].name].append(column)
+    places = {label: np.array(columns) for label, columns in by_label.items()}
     return [
         piece
         for times, table in _tables(ticks, ids)
-        for label, columns in by_label.items()
+        for label, columns in places.items()
         for piece in _without_gaps(label, ids[columns], times, table.T[columns])
     ]
 
@@ -59,7 +60,7 @@ def decimals_in(piece: Piece) -> int:
     values = piece.values.ravel()
     tried = values[:: max(1, len(values) // _VALUES_TO_TRY) | 1]
     for _ in range(2):
-        (fitting,) = _fit(tried[:, None], _FACTORS).all(axis=0).nonzero()
+        fitting = np.flatnonzero(_fit(tried[:, None], _FACTORS).all(axis=0))
         if not fitting.size:
             return 0
         # The rare values that are not 0 may have been passed over.
@@ -70,8 +71,10 @@ def decimals_in(piece: Piece) -> int:
 
 
 def _fit(values: Values, factors: NDArray[np.float64]) -> NDArray[np.bool_]:
-    units = np.rint(values * factors).clip(-_MOST_UNITS, _MOST_UNITS)
-    fits: NDArray[np.bool_] = ((units / factors).astype(np.float32) == values) | np.isnan(values)
+    units = values * factors
+    np.rint(units, out=units).clip(-_MOST_UNITS, _MOST_UNITS, out=units)
+    units /= factors
+    fits: NDArray[np.bool_] = (units.astype(np.float32) == values) | np.isnan(values)
     return fits
 
 
@@ -91,7 +94,7 @@ def _tables(ticks: Sequence[Tick], ids: Ids) -> Iterator[tuple[Times, Values]]:
 def _without_gaps(label: Label, ids: Ids, times: Times, values: Values) -> Iterator[Piece]:
     """Series that come and go are cut apart in time, so that memory follows the number of values."""
     is_known = ~np.isnan(values)
-    if not (count := np.count_nonzero(is_known)):
+    if not (count := int(np.count_nonzero(is_known))):
         return
     if count < values.size:
         rows, columns = is_known.any(axis=1), is_known.any(axis=0)

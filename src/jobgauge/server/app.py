@@ -11,7 +11,7 @@ from jobgauge.server import exposition, following, opt_out
 from jobgauge.server.api.routes import router as api_router
 from jobgauge.server.cockpit.routes import router as cockpit_router
 from jobgauge.server.collecting import metric_store
-from jobgauge.server.collecting.write import write_routes
+from jobgauge.server.collecting.write import WRITE_PATHS, Write
 from jobgauge.server.ingest import Ingest
 from jobgauge.server.pages.routes import router as pages_router
 from jobgauge.server.receiving.admission import Admission
@@ -32,11 +32,11 @@ def create_app(site: Site) -> FastAPI:
     app = FastAPI(title="jobgauge", openapi_url=None)
     app.state.site = site
     app.state.checkers = Checkers()
-    admission = Admission()
-    ingest = Ingest(site.store, admission)
-    app.state.express = ExpressRoute({SAMPLES_PATH, site.path_prefix + SAMPLES_PATH}, ingest.take)
+    ingest, write = Ingest(site.store, Admission()), Write(site)
+    express = {SAMPLES_PATH: ExpressRoute(ingest.take)} | dict.fromkeys(WRITE_PATHS, write.express)
+    app.state.express = express | {site.path_prefix + path: route for path, route in express.items()}
     of_samples = [Route(SAMPLES_PATH, ingest, methods=["POST"])]
-    of_samples += write_routes(site)
+    of_samples += [Route(path, write, methods=["POST"]) for path in WRITE_PATHS]
     app.router.routes.extend(of_samples)
     app.add_api_route("/healthz", lambda: {"status": "ok"})
     for router in (api_router, following.router, opt_out.router, pages_router, sign_in.router):

@@ -1,8 +1,6 @@
 """The route that takes the agents' samples. It is bare ASGI, and answers only after the commit."""
 
-import asyncio
 import time
-from functools import partial
 from typing import Any, TypedDict
 
 import msgspec
@@ -11,12 +9,12 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
 from jobgauge.model.batch import Batch, NewerBatchError, decode_batch
-from jobgauge.model.errors import BadInputError, JobgaugeError
+from jobgauge.model.errors import BadInputError
 from jobgauge.server.auth import bearer_token
 from jobgauge.server.group_commit import GroupCommit
 from jobgauge.server.receiving.admission import Admission
 from jobgauge.server.receiving.tokens import KnownTokens
-from jobgauge.server.transport.express import Done
+from jobgauge.server.transport.express import Done, ExpressRequest
 from jobgauge.server.transport.headers import header
 from jobgauge.slurm.hostlist import names_host
 from jobgauge.store.access import Identity
@@ -60,23 +58,18 @@ class Ingest:
         await send({"type": "http.response.start", "status": 204, "headers": []})
         await send({"type": "http.response.body"})
 
-    def take(self, token: str, body: bytes, done: Done) -> None:
+    def take(self, request: ExpressRequest, done: Done) -> None:
         """For an ExpressRoute."""
-        sender, size = self._tokens.at_hand(token), len(body)
+        sender, size = self._tokens.at_hand(request.token), len(request.body)
         if sender is None or not self._admission.has_room(size, self._admission.bytes):
             done(False)
             return
         try:
-            batch = _permitted(decode_batch(body, _read_header), sender, int(time.time() * 1000))
+            batch = _permitted(decode_batch(request.body, _read_header), sender, int(time.time() * 1000))
         except (BadInputError, HTTPException):
             done(False)
             return
-        self._admission.enter(size)
-        self._commits.add(batch).add_done_callback(partial(self._end, size, done))
-
-    def _end(self, size: int, done: Done, outcome: asyncio.Future[JobgaugeError | None]) -> None:
-        self._admission.leave(size)
-        done(outcome.exception() is None and outcome.result() is None)
+        self._admission.hold_until(self._commits.add(batch), size, done)
 
     def _agent_with(self, token: str) -> Identity:
         sender = self._store.credentials.identify("token", token)

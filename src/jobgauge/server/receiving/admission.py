@@ -1,12 +1,14 @@
 """Bounds the requests and bytes that wait for a commit, and keeps room in them for fresh samples."""
 
 import asyncio
-from typing import Self
+from functools import partial
+from typing import Any, Self
 
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope
 
+from jobgauge.server.transport.express import Done
 from jobgauge.server.transport.headers import declared_length
 
 MOST_REQUESTS = 10_000
@@ -48,6 +50,15 @@ class Admission:
     def leave(self, size: int) -> None:
         self.requests -= 1
         self.bytes -= size
+
+    def hold_until(self, refusal: asyncio.Future[Any], size: int, done: Done) -> None:
+        """Room for an express request, which is stored if its refusal turns out to be None."""
+        self.enter(size)
+        refusal.add_done_callback(partial(self._end, size, done))
+
+    def _end(self, size: int, done: Done, refusal: asyncio.Future[Any]) -> None:
+        self.leave(size)
+        done(refusal.exception() is None and refusal.result() is None)
 
 
 class Room:

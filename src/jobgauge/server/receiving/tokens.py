@@ -31,15 +31,18 @@ class KnownTokens(Generic[_Holder]):
         left_s = self._trusted_until - time.monotonic()
         if left_s < REVOKED_WITHIN_S / 2:
             self._begin(None, self._forget_if_changed)
-        return self._stored.get(token) if left_s > 0 else None
+        return self._like(token).get(token) if left_s > 0 else None
 
     async def holder(self, token: str) -> _Holder:
         if time.monotonic() >= self._trusted_until:
             await self._once(None, self._forget_if_changed)
-        known = self._signed if "." in token else self._stored
+        known = self._like(token)
         if (holder := known.get(token)) is None:
             holder = await self._once(token, partial(self._learn, token, known))
         return holder
+
+    def _like(self, token: str) -> dict[str, _Holder]:
+        return self._signed if "." in token else self._stored
 
     def _learn(self, token: str, known: dict[str, _Holder]) -> _Holder:
         """If `known` was replaced meanwhile, the answer may be out of date, and is forgotten with it."""

@@ -1,9 +1,9 @@
-"""Answers an agent's usual request without ASGI, which would cost several times what storing it does.
+"""Answers a usual request with samples without ASGI, which would cost several times what storing it does.
 
 It knows only success. Any other request, and one that fails here, goes through uvicorn from its first byte.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -15,23 +15,33 @@ from jobgauge.server.transport.shortcut import OF_BROWSERS
 
 MAX_BODY_BYTES = 128 << 10
 _MAX_HEAD_BYTES = 1024
-_UNUSUAL = {b"transfer-encoding", b"expect", b"upgrade", *OF_BROWSERS}
+_UNUSUAL = {b"transfer-encoding", b"content-encoding", b"expect", b"upgrade", b"x-auth-token", *OF_BROWSERS}
 
 Done = Callable[[bool], None]
 
 
+class ExpressRequest(NamedTuple):
+    query: bytes
+    token: str
+    body: bytes
+
+
 class ExpressRoute(NamedTuple):
-    paths: Collection[str]
-    # Takes a token and a body, and calls back with whether it is stored. Taking one twice must be harmless.
-    take: Callable[[str, bytes, Done], None]
+    # Calls back with whether the request is stored. Taking one twice must be harmless.
+    take: Callable[[ExpressRequest, Done], None]
+    success: bytes = b"204 No Content"  # the status, and any headers of its own
+
+
+ExpressRoutes = Mapping[str, ExpressRoute]  # by path
 
 
 class ExpressHttp(HttpToolsProtocol):
-    route: ExpressRoute
+    routes: ExpressRoutes
 
-    _held = b""  # from the start of the request that it is handling
+    _held = b""  # from the start of the request that it is handling, or from its end while that is stored
+    _storing: tuple[bytes, ...] = ()  # its head and its body
     _head: "_Head | None" = None
-    _is_parsing = _is_storing = False
+    _is_parsing = False
     _active_at = -float("inf")
 
     def data_received(self, data: bytes) -> None:
@@ -41,11 +51,10 @@ class ExpressHttp(HttpToolsProtocol):
                 return
             self._head = head
         self._held += data
-        if self._is_storing:  # the next request has not waited for this one's answer
+        if self._storing:  # the next request has not waited for this one's answer
             self.flow.pause_reading()
         elif len(self._held) == self._head.end:
-            self._is_storing = True
-            self.route.take(self._head.token, self._held[self._head.size :], self._answer)
+            self._take(self._head)
         elif len(self._held) > self._head.end:
             self._answer(False)
         else:
@@ -65,7 +74,7 @@ class ExpressHttp(HttpToolsProtocol):
     def timeout_keep_alive_handler(self) -> None:
         """One timer outlasts many requests, since setting it anew for each is dear."""
         left_s = self._active_at + self.timeout_keep_alive - self.loop.time()
-        if left_s > 0 or self._is_storing:
+        if left_s > 0 or self._storing:
             self._close_if_idle_in(left_s if left_s > 0 else self.timeout_keep_alive)
         else:
             super().timeout_keep_alive_handler()
@@ -75,18 +84,22 @@ class ExpressHttp(HttpToolsProtocol):
             return None
         end = data.find(b"\r\n\r\n", 0, _MAX_HEAD_BYTES) if data.startswith(b"POST ") else -1
         head = _head_of(data[: end + 4]) if end > 0 else None
-        return head if head and head.path in self.route.paths else None
+        return head if head and head.path in self.routes else None
+
+    def _take(self, head: "_Head") -> None:
+        body = self._held[head.size :]
+        self._held, self._storing = b"", (self._held[: head.size], body)
+        self.routes[head.path].take(ExpressRequest(head.query, head.token, body), self._answer)
 
     def _answer(self, is_stored: bool) -> None:
-        held, head = self._held, self._head
-        self._held, self._head, self._is_storing = b"", None, False
+        held, head = self._held if is_stored else b"".join([*self._storing, self._held]), self._head
+        self._held, self._head, self._storing = b"", None, ()
         if head is None or self.transport.is_closing():
             return
         if is_stored:
             usual = b"".join([b"%b: %b\r\n" % pair for pair in self.server_state.default_headers])
-            self.transport.write(b"HTTP/1.1 204 No Content\r\n%b\r\n" % usual)
+            self.transport.write(b"HTTP/1.1 %b\r\n%b\r\n" % (self.routes[head.path].success, usual))
             self._note_activity()
-            held = held[head.end :]
         if held:
             self.flow.resume_reading()
             self.parse(held)
@@ -106,6 +119,7 @@ class ExpressHttp(HttpToolsProtocol):
 
 class _Head(NamedTuple):
     path: str
+    query: bytes
     token: str
     size: int
     end: int  # of the body
@@ -140,4 +154,5 @@ def _head_of(head: bytes) -> _Head | None:
     ):
         return None
     token = bearer_token(parts.headers.get(b"authorization", b"").decode("latin-1"))
-    return _Head(parts.url.decode("latin-1"), token, len(head), len(head) + int(length))
+    path, _, query = parts.url.partition(b"#")[0].partition(b"?")
+    return _Head(path.decode("latin-1"), query, token, len(head), len(head) + int(length))

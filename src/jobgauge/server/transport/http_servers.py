@@ -13,7 +13,7 @@ from starlette.applications import Starlette
 from starlette.types import ASGIApp, Receive, Scope, Send
 from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
-from jobgauge.server.transport.express import ExpressHttp, ExpressRoute
+from jobgauge.server.transport.express import ExpressHttp, ExpressRoutes
 from jobgauge.server.transport.listeners import BACKLOG
 
 SHUTDOWN_S = 3
@@ -29,7 +29,7 @@ def run_app(
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # each node keeps a connection
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
-    express: ExpressRoute = app.state.express
+    express: ExpressRoutes = app.state.express
     servers = {port: http_server(app, express, ssl_context_factory=tls and (lambda *_: tls))}
     if unix is not None:  # a server of its own, since TLS would apply to all of one server's sockets
         servers[unix] = http_server(_behind_local_proxy(app), express, proxy_headers=False)
@@ -66,10 +66,10 @@ class _Http(ExpressHttp):
         super().on_response_complete()
 
 
-def http_server(app: ASGIApp, express: ExpressRoute, **options: Any) -> uvicorn.Server:
+def http_server(app: ASGIApp, express: ExpressRoutes, **options: Any) -> uvicorn.Server:
     config = uvicorn.Config(
         app,
-        http=type("Http", (_Http,), {"route": express}),
+        http=type("Http", (_Http,), {"routes": express}),
         ws="none",
         backlog=BACKLOG,
         log_config=None,
