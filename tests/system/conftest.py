@@ -14,11 +14,13 @@ from tests.support.cluster import GUEST, running_testbed
 from tests.support.installation import CHECKOUT, build_wheel, install
 from tests.support.serving import Server
 
+_MAY_START_SLURM = bool(os.environ.get("REAL_SLURM")) and os.geteuid() == 0
+
 
 @pytest.fixture(scope="session")
 def open_folder():
-    """Unlike pytest's own folders, one that other users can reach."""
-    with tempfile.TemporaryDirectory(prefix="jobgauge-") as name:
+    """Unlike pytest's own folders, one that other users can reach, and units with a /tmp of their own."""
+    with tempfile.TemporaryDirectory(prefix="jobgauge-", dir="/srv" if _MAY_START_SLURM else None) as name:
         Path(name).chmod(0o755)
         yield Path(name)
 
@@ -32,7 +34,7 @@ def installed(open_folder):
 
 @pytest.fixture(scope="session")
 def may_start_slurm():
-    if not os.environ.get("REAL_SLURM") or os.geteuid() != 0:
+    if not _MAY_START_SLURM:
         pytest.skip("a real Slurm adds users and packages: run as root with REAL_SLURM=1 on a spare machine")
 
 
