@@ -28,7 +28,7 @@ _ENTRIES_PER_QUERY = 100
 class ArchiveImport:
     def __init__(self, archives: Archives, database: Database, limits: Limits) -> None:
         self._archives, self._database, self._limits = archives, database, limits
-        self._stored = self._unchanged = 0
+        self._stored = self._unchanged = self._forgotten = 0
 
     def run(self) -> Iterator[str]:
         """Gives the lines that say what was done."""
@@ -38,6 +38,8 @@ class ArchiveImport:
             line = f"Imported {counted(self._stored, 'archived job')} into {self._database.place}"
             known = f", and {self._unchanged:,} {'was' if self._unchanged == 1 else 'were'} there already"
             yield line + known if self._unchanged else line
+            if self._forgotten:
+                yield f"Left out {counted(self._forgotten, 'job')} of users whose data was removed"
         # Afterwards, so that the jobs which have series are there already.
         for index in archives.indexes:
             yield import_job_db(index, archives, self._database)
@@ -60,13 +62,14 @@ class ArchiveImport:
     def _commit(self, jobs: list[ImportedJob]) -> None:
         with self._database.write() as connection:
             forgotten = Forgotten(connection)
-            jobs = [
+            kept = [
                 one._replace(tags=[tag for tag in one.tags if not forgotten.has_tag(tag[2])])
                 for one in jobs
                 if not forgotten.has_job(one.job)
             ]
-            put_jobs(connection, jobs)
-        self._stored += len(jobs)
+            put_jobs(connection, kept)
+        self._stored += len(kept)
+        self._forgotten += len(jobs) - len(kept)
 
     def _new_entries(self) -> Iterator[Entry]:
         entries = self._archives.entries()

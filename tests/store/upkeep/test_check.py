@@ -1,19 +1,22 @@
 """`jobgauge check`, on sound stores and on damaged copies."""
 
+import re
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
-from sqlalchemy import LargeBinary, delete, select, update
+from sqlalchemy import LargeBinary, select, update
 
 from jobgauge.store.database import FILE_NAME
-from jobgauge.store.schema import chunks, layouts, metadata
+from jobgauge.store.schema import chunks, metadata
 from jobgauge.store.upkeep.readers import readers_for
 from tests.support.full_store import change, on, rows_in
-from tests.support.postgresql import shared_server
+from tests.support.postgresql import PASSWORD, USER, shared_server
 
 pytestmark = pytest.mark.sqlite_only
 
+MANUAL = Path(__file__).parents[3] / "docs/backup.md"
 WITH_CHECKSUMS = ["chunks", "collected_chunks", "archived_blocks", "fetched_series", "layouts"]
 WITH_CHECKSUMS += ["layout_outlines", "prepared_parts"]
 
@@ -55,37 +58,33 @@ def test_a_flipped_bit_is_found_in_each_table_with_checksums(jobgauge, full, tmp
         assert {line.split()[0] for line in faults(ran).splitlines()} == set(WITH_CHECKSUMS)
 
 
-@on("shards")
-def test_damaged_samples_are_found_on_shards(jobgauge, full):
-    with full.open() as store, store.database.write() as connection:
-        connection.execute(update(chunks).values(data=b"\1 no checksum"))
-        connection.execute(delete(layouts))
-    found = faults(jobgauge(full, "check"))
-    assert "their checksum is wrong" in found
-    assert "its layout is missing" in found
-    assert "Not checked: the pages and indexes of shard 3" in found
-
-
 @pytest.mark.parametrize(
-    ("damage", "fault"),
+    "damages",
     [
-        ("DELETE FROM runs", "summaries: rows that refer to a missing one of runs: 2"),
-        ("DELETE FROM nodes", "part 0): its node is missing"),
-        ("DELETE FROM layouts", "frames: more damaged rows: 13"),
-        ("DELETE FROM layout_outlines", "its outline is missing"),
-        ("DELETE FROM collected_series", "one of its series is missing"),
-        ("UPDATE collected_frames SET series_ids = x'01000000ffffffff'", "one of its series is missing"),
-        ("UPDATE collected_frames SET data = x''", "not one value for each of its series"),
-        ("UPDATE frames SET data = x'00'", "not one value for each series of its layout"),
-        ("UPDATE runs SET facts = '{\"job_id'", "runs (id 1): it cannot be decoded"),
-        ("UPDATE runs SET cpus = 'many'", "runs: rows whose cpus has the wrong type: 2"),
-        ("UPDATE run_notes SET text = CAST(x'ff' AS TEXT)", "run_notes cannot be read"),
-        ("DROP TABLE shares", "shares cannot be read: no such table"),
+        {
+            "DELETE FROM runs": "summaries: rows that refer to a missing one of runs: 2",
+            "DELETE FROM nodes": "part 0): its node is missing",
+            "DELETE FROM layout_outlines": "its outline is missing",
+            "DELETE FROM collected_series": "one of its series is missing",
+        },
+        {
+            "DELETE FROM layouts": "frames: more damaged rows: 13",
+            "UPDATE collected_frames SET series_ids = x'01000000ffffffff'": "one of its series is missing",
+            "UPDATE runs SET facts = '{\"job_id'": "runs (id 1): it cannot be decoded",
+            "DROP TABLE shares": "shares cannot be read: no such table",
+        },
+        {
+            "UPDATE collected_frames SET data = x''": "not one value for each of its series",
+            "UPDATE frames SET data = x'00'": "not one value for each series of its layout",
+            "UPDATE runs SET cpus = 'many'": "runs: rows whose cpus has the wrong type: 2",
+            "UPDATE run_notes SET text = CAST(x'ff' AS TEXT)": "run_notes cannot be read",
+        },
     ],
 )
-def test_damaged_rows_are_found(jobgauge, full, damage, fault):
-    change(full.folder / FILE_NAME, damage)
-    assert fault in faults(jobgauge(full, "check"))
+def test_damaged_rows_are_found_and_none_hides_another(jobgauge, full, damages):
+    change(full.folder / FILE_NAME, *damages)
+    found = faults(jobgauge(full, "check"))
+    assert [fault for fault in damages.values() if fault not in found] == []
 
 
 @pytest.mark.parametrize("name", ["ix_runs_state", "chunks"])
@@ -102,10 +101,14 @@ def test_a_page_of_zeros_is_found_by_sqlite(jobgauge, full, name):
 
 
 @on("postgresql")
-def test_an_index_that_lacks_a_row_is_found_by_amcheck(jobgauge, full):
-    shared_server().sql("CREATE EXTENSION amcheck", full.url)
+def test_amcheck_as_the_manual_grants_it_finds_an_index_that_lacks_a_row(jobgauge, full):
+    server, as_reader = shared_server(), full._replace(url=full.url.replace(f"{USER}:", "reader:"))
+    server.sql(f"CREATE ROLE reader LOGIN PASSWORD '{PASSWORD}' IN ROLE pg_read_all_data")
     is_kept_up = "UPDATE pg_index SET indisready = {} WHERE indexrelid = 'pk_marks'::regclass".format
     for statement in (is_kept_up(False), "INSERT INTO marks VALUES ('unseen', 1)", is_kept_up(True)):
-        shared_server().sql(statement, full.url)
-    (fault,) = faults(jobgauge(full, "check")).splitlines()
+        server.sql(statement, full.url)
+    assert jobgauge(as_reader, "check").output.startswith("Not checked: the pages and indexes")
+    granting = re.search("```sql\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1]
+    server.sql(granting.replace("TO jobgauge", "TO reader"), full.url)
+    (fault,) = faults(jobgauge(as_reader, "check")).splitlines()
     assert "pk_marks: heap tuple" in fault

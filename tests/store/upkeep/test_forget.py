@@ -8,17 +8,20 @@ import pytest
 from sqlalchemy import delete, insert, select
 
 from jobgauge.analysis.limits import Limits
+from jobgauge.cli import parallel
 from jobgauge.model.retention import RetentionSettings
 from jobgauge.model.run import Run
 from jobgauge.series.codec import sizes_of
 from jobgauge.server.background.housekeeping import keep_house
 from jobgauge.server.site import Site
+from jobgauge.store.reported_runs import NoChangeError, start_run
 from jobgauge.store.retention.node_samples import age_samples
 from jobgauge.store.runs import insert_run
 from jobgauge.store.samples.compaction import compact
 from jobgauge.store.samples.layouts import read_layouts
 from jobgauge.store.samples.reading import read_series
 from jobgauge.store.schema import chunks, layouts
+from tests.support.archives import CLUSTER, START, healthy_job, write_archive
 from tests.support.full_store import (
     BEGIN,
     JOBS,
@@ -28,11 +31,13 @@ from tests.support.full_store import (
     PROGRAM,
     SCRIPT,
     STAYS,
+    change,
     on,
     rows_in,
     shared_batch,
 )
 from tests.support.jobs import make_job
+from tests.support.series import make_series
 
 pytestmark = pytest.mark.sqlite_only
 
@@ -65,7 +70,7 @@ def one_round_of_housekeeping(store):
 
 
 @on("sqlite", "shards")
-def test_all_of_one_user_goes_and_all_of_the_other_stays(jobgauge, full, original_rows):
+def test_all_of_one_user_goes_and_all_of_the_other_stays(jobgauge, kind, full, original_rows):
     with full.open() as store:
         others, of_node = samples_of(store, 100), samples_of(store, None)
         assert (METRIC in samples_of(store, 200), of_node["cpu_user"][0]) == (True, ("0", "1"))
@@ -81,7 +86,9 @@ def test_all_of_one_user_goes_and_all_of_the_other_stays(jobgauge, full, origina
         of_other = [[row for row in rows[table] if STAYS in repr(row)] for rows in (original_rows, after)]
         assert of_other[0] == of_other[1] != []
     assert [len(after[table]) for table in ("shares", "run_notes", "archived_blocks")] == [1, 1, 1]
-    assert jobgauge(full, "check").status == 0
+    checked = jobgauge(full, "check")
+    assert (checked.status, f"Checked {sum(map(len, after.values())):,} rows" in checked.output) == (0, True)
+    assert ("Not checked: the pages and indexes of shard 3" in checked.output) == (kind == "shards")
 
 
 def test_the_files_hold_none_of_it_once_the_server_has_stopped(jobgauge, full, original_rows):
@@ -118,6 +125,32 @@ def test_old_jobs_and_late_samples_do_not_come_back(jobgauge, full):
         assert {"unseen", PROGRAM, METRIC}.isdisjoint(names_in_layouts(store))
         assert {1, 3, 5, 6003} <= set(samples_of(store, 100)["mem_used"][2][0])
         assert store.runs.record([make_job(job_id="300", user=LEAVES, start_time=int(time.time()) + 99)])
+
+
+def test_no_import_and_no_adapter_brings_old_jobs_or_private_tags_back(jobgauge, full, tmp_path, monkeypatch):
+    monkeypatch.setattr(parallel, "usable_cores", lambda: 1)  # this process must not fork
+    tags = [{"type": "by", "name": f"tagged-{scope}", "scope": scope} for scope in (STAYS, LEAVES)]
+    jobs = [healthy_job(1, points=3, user=LEAVES), healthy_job(2, points=3, tags=tags)]
+    write_archive(tmp_path / "archive", jobs)
+    rest = f"""'{CLUSTER}', {START}, 60, 'completed', '[{{"hostname": "n001"}}]'"""
+    change(
+        tmp_path / "job.db",
+        "CREATE TABLE job (id, job_id, hpc_user, cluster, start_time, duration, job_state, resources)",
+        f"INSERT INTO job VALUES (3, 3, '{LEAVES}', {rest}), (4, 4, '{STAYS}', {rest})",
+        "CREATE TABLE tag (id, tag_type, tag_name, tag_scope)",
+        f"INSERT INTO tag VALUES (5, 'by', 'indexed-{STAYS}', '{STAYS}'), (6, 'by', 'other', '{LEAVES}')",
+        "CREATE TABLE jobtag (job_id, tag_id)",
+        "INSERT INTO jobtag VALUES (4, 5), (4, 6)",
+    )
+    jobgauge(full, *FORGET)
+    ran = jobgauge(full, "import", tmp_path / "archive", tmp_path / "job.db")
+    assert "Left out 1 job of users whose data was removed" in ran.output
+    with full.open() as store:
+        assert store.add_recording(JOBS[1], make_series(JOBS[1])) is None
+        with store.database.write() as connection, pytest.raises(NoChangeError, match="was removed"):
+            start_run(connection, JOBS[1], BEGIN)
+    held = repr(rows_in(*full))
+    assert (LEAVES in held, f"tagged-{STAYS}" in held, f"indexed-{STAYS}" in held) == (False, True, True)
 
 
 def test_downsampled_samples_lose_it_too(jobgauge, full):

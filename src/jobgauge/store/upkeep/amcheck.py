@@ -10,8 +10,8 @@ from jobgauge.store.shards.catalogue import coordinator_of, shards_in
 from jobgauge.store.upkeep.progress import Show
 
 _MAY_CHECK = """
-SELECT count(DISTINCT proname) = 2 AND bool_and(has_function_privilege(oid, 'EXECUTE')) FROM pg_proc
-WHERE proname IN ('verify_heapam', 'bt_index_check') AND pg_function_is_visible(oid)
+SELECT has_function_privilege(to_regproc('verify_heapam'), 'EXECUTE')
+    AND has_function_privilege(to_regprocedure('bt_index_check(regclass, boolean)'), 'EXECUTE')
 """
 _RELATIONS = """
 SELECT pg_class.oid, relname, amname FROM pg_class JOIN pg_am ON pg_am.oid = relam
@@ -33,7 +33,7 @@ def check_servers(database: Database, show: Show) -> tuple[list[str], list[str]]
             if server.execute(_MAY_CHECK).fetchall() == [(True,)]:
                 faults += [f"PostgreSQL, in {place}: {fault}" for fault in _faults_on(server, show)]
             else:
-                left_out.append(f"the pages and indexes of {place}, for which it needs the extension amcheck")
+                left_out.append(f"the pages and indexes of {place}, for lack of amcheck or the right to it")
     return faults, left_out
 
 
