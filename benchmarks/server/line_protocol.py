@@ -6,9 +6,8 @@ python -m benchmarks lines [--nodes 100] [--ticks 120] [--rate REQUESTS_PER_SECO
 import argparse
 import tempfile
 import time
-from collections.abc import Callable
 from contextlib import closing
-from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,10 +22,9 @@ from benchmarks.load.server import Server
 from benchmarks.peer.victoria import Victoria
 from benchmarks.timing import print_load
 from jobgauge.store.samples.collected import read_sent
-from jobgauge.store.samples.compaction import compact
-from jobgauge.store.store import Store
 
 _HOUR_S = 3600
+_TICKS_PER_TURN = 20
 
 
 class Cost(NamedTuple):
@@ -52,49 +50,47 @@ def compare(nodes: int, ticks: int, rate: float | None = None) -> Comparison:
     """One more tick comes first and is not counted, as each side then learns the series."""
     cluster = Cluster(nodes, ticks_before(time.time() // _HOUR_S * _HOUR_S - INTERVAL_S, ticks + 1))
     per_tick = sum(len(collected(cluster, node).keys) for node in cluster.nodes)
-    with tempfile.TemporaryDirectory() as folder:
-        ours, kept = _ours(cluster, rate, Path(folder, "ours"))
-        peers, kept_by_peer = _peers(cluster, rate, Path(folder, "peer"))
-    if not kept == kept_by_peer == per_tick * (ticks + 1):
-        raise RuntimeError(f"of {per_tick * (ticks + 1)} samples we kept {kept}, and the peer {kept_by_peer}")
-    return Comparison(per_tick * ticks, ours, peers)
-
-
-def _ours(cluster: Cluster, rate: float | None, data: Path) -> tuple[Cost, int]:
-    with Server(data) as server:
-        server.report(cluster.jobs(cluster.ticks[0]))
-        settle = partial(wait_until_idle, server.pid)
-        taking_s = _cost_of_sending(cluster, rate, server.lines, server.pid, settle)
-    span_ms = cluster.ticks[0] * 1000, cluster.ticks[-1] * 1000
-    with closing(Store(data)) as store:
-        began = time.process_time()
-        compact(store.database, span_ms[1] + 1)
-        compacting_s = time.process_time() - began
-        with store.database.read() as connection:
-            found = read_sent(connection, CLUSTER, [*map(node_name, cluster.nodes)], span_ms)
-            kept = sum(np.isfinite(sent.values).sum() for node in found for sent in node.by_name.values())
-    return Cost(taking_s, compacting_s), int(kept)
-
-
-def _peers(cluster: Cluster, rate: float | None, data: Path) -> tuple[Cost, int]:
-    with Victoria(data) as peer:
-        taking_s = _cost_of_sending(
-            cluster, rate, Route(peer.port, "/write?precision=s"), peer.pid, peer.settle
-        )
+    sent = per_tick * (ticks + 1)
+    with tempfile.TemporaryDirectory() as folder, Victoria(Path(folder, "peer")) as peer:
+        with Server(Path(folder, "ours")) as server:
+            server.report(cluster.jobs(cluster.ticks[0]))
+            ours_s, peers_s = _costs_of_sending(cluster, rate, server, peer)
         began = cpu_s(peer.pid)
         peer.settle()
-        return Cost(taking_s, cpu_s(peer.pid) - began), int(peer.gauge("vm_rows", 'type="storage/'))
+        peers, kept_by_peer = Cost(peers_s, cpu_s(peer.pid) - began), peer.count_samples(sent)
+        compacting_s, kept = _compact_and_count(cluster, server)
+    if not kept == kept_by_peer == sent:
+        raise RuntimeError(f"of {sent} samples we kept {kept}, and the peer {kept_by_peer}")
+    return Comparison(per_tick * ticks, Cost(ours_s, compacting_s), peers)
 
 
-def _cost_of_sending(
-    cluster: Cluster, rate: float | None, route: Route, pid: int, settle: Callable[[], None]
-) -> float:
+def _costs_of_sending(
+    cluster: Cluster, rate: float | None, server: Server, peer: Victoria
+) -> tuple[float, float]:
+    """The two take turns, since a shared machine's speed drifts. Each one's idle time counts too."""
     posts = [map(Post, line_bodies(cluster, node)) for node in cluster.nodes]
-    send(route, [[next(own)] for own in posts], rate)
-    settle()
-    began = cpu_s(pid)
-    send(route, posts, rate)
-    return cpu_s(pid) - began
+
+    def send_to_both(ticks: int) -> None:
+        some = [list(islice(own, ticks)) for own in posts]
+        send(Route(peer.port, "/write?precision=s"), some, rate)
+        send(server.lines, some, rate)
+
+    send_to_both(1)
+    peer.settle()
+    wait_until_idle(server.pid)  # its worker is still starting
+    ours_s, peers_s = cpu_s(server.pid), cpu_s(peer.pid)
+    for _ in cluster.ticks[1::_TICKS_PER_TURN]:
+        send_to_both(_TICKS_PER_TURN)
+    return cpu_s(server.pid) - ours_s, cpu_s(peer.pid) - peers_s
+
+
+def _compact_and_count(cluster: Cluster, server: Server) -> tuple[float, int]:
+    span_ms = cluster.ticks[0] * 1000, cluster.ticks[-1] * 1000
+    compacting_s = server.compact()
+    with closing(server.open_store()) as store, store.database.read() as connection:
+        found = read_sent(connection, CLUSTER, [*map(node_name, cluster.nodes)], span_ms)
+        kept = sum(np.isfinite(sent.values).sum() for node in found for sent in node.by_name.values())
+    return compacting_s, int(kept)
 
 
 def main() -> None:
