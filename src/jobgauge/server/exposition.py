@@ -110,7 +110,7 @@ def _health(site: Site) -> Iterator[Metric]:
         slurm.add_metric([cluster], len(poll.problems))
     yield from (build, slurm)
     gauges = {
-        "nodes": ("Nodes that have ever sent samples.", store.nodes),
+        "nodes": ("Nodes that have sent samples.", store.nodes),
         "silent_nodes": ("Those silent for 5 minutes.", store.silent_nodes),
         "runs_to_analyse": ("Runs whose analysis is due.", store.runs_to_analyse),
         "database_bytes": ("The size of the database.", store.database_bytes),
