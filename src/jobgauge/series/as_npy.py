@@ -1,25 +1,25 @@
 """Blocks as one file in NumPy's format, with every sample. docs/job-page.md describes it."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 from numpy.lib.format import dtype_to_descr, write_array_header_1_0
 
 from jobgauge.model.errors import BadInputError
-from jobgauge.series.block import Block
+from jobgauge.series.block import Block, Times
 
 MAX_VALUES = 30_000_000
 
 
-def as_npy(blocks: Sequence[Block]) -> memoryview:
-    """One record of arrays. It reads like an .npz file, whose checksums would cost more than all the rest."""
+def as_npy(blocks: Sequence[Block]) -> tuple[int, Iterator[bytes]]:
+    """The size and the bytes of one record of arrays. An .npz file's checksums would double the cost."""
     distinct = {block.times_ms.tobytes(): block.times_ms for block in blocks}
     times = np.unique(np.concatenate(list(distinct.values())))
     sizes = [len(block.ids) for block in blocks]
     shape = sum(sizes), len(times)
-    if shape[0] * shape[1] > MAX_VALUES:
-        raise BadInputError(f"that is over {MAX_VALUES:,} values: ask for less time, with start and end")
+    check_size(shape[0] * shape[1])
     axes = {
         "time_ms": times,
         "node": np.repeat([block.key.node for block in blocks], sizes),
@@ -28,22 +28,20 @@ def as_npy(blocks: Sequence[Block]) -> memoryview:
         "device": np.repeat([block.key.device for block in blocks], sizes),
     }
     fields = [(name, axis.dtype, axis.shape) for name, axis in axes.items()]
-    file, record = _empty_record(np.dtype([*fields, ("values", "<f4", shape)]))
-    for name, axis in axes.items():
-        record[name] = axis
-    for block, rows in zip(blocks, np.split(record["values"], np.cumsum(sizes[:-1])), strict=True):
-        if len(block.times_ms) == len(times):
-            rows[:] = block.values
-        else:
-            rows[:] = np.nan
-            rows[:, times.searchsorted(block.times_ms)] = block.values
-    return file
+    record, header = np.dtype([*fields, ("values", np.float32, shape)]), io.BytesIO()
+    write_array_header_1_0(header, {"descr": dtype_to_descr(record), "fortran_order": False, "shape": ()})
+    start = b"".join([header.getvalue(), *(axis.tobytes() for axis in axes.values())])
+    return header.tell() + record.itemsize, chain([start], (_rows(block, times) for block in blocks))
 
 
-def _empty_record(kind: np.dtype[np.void]) -> tuple[memoryview, np.ndarray]:
-    """A file, and the record inside it, so that the values are copied only once."""
-    header = io.BytesIO()
-    write_array_header_1_0(header, {"descr": dtype_to_descr(kind), "fortran_order": False, "shape": ()})
-    file = np.empty(header.tell() + kind.itemsize, np.uint8).data
-    file[: header.tell()] = header.getvalue()
-    return file, np.ndarray((), kind, file, header.tell())
+def check_size(values: int) -> None:
+    if values > MAX_VALUES:
+        raise BadInputError(f"that is over {MAX_VALUES:,} values: ask for less time, with start and end")
+
+
+def _rows(block: Block, times: Times) -> bytes:
+    if len(block.times_ms) == len(times):
+        return np.asarray(block.values, np.float32).tobytes()
+    rows = np.full((len(block.ids), len(times)), np.nan, np.float32)
+    rows[:, times.searchsorted(block.times_ms)] = block.values
+    return rows.tobytes()

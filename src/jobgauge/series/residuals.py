@@ -44,7 +44,7 @@ def to_residuals(values: Values, lengths: Lengths, factors: Factors) -> Residual
     np.subtract(whole[1:], whole[:-1], out=steps[1:])
     steps[starts] = 0
     as_steps = _sizes(steps, starts) < _sizes(numbers, starts)
-    np.copyto(numbers, steps, where=as_steps.repeat(lengths))
+    numbers = _by_row(as_steps, steps, numbers, lengths)
     ways = (as_bits * AS_BITS + as_steps * AS_STEPS).astype(np.uint8)
     return Residuals(ways, np.where(as_steps, whole[starts], means), numbers)
 
@@ -54,12 +54,21 @@ def from_residuals(residuals: Residuals, lengths: Lengths, factors: Factors) -> 
     if (as_steps := ways & AS_STEPS > 0).any():
         sums = whole.cumsum(dtype=np.int32)
         bases = bases - as_steps * sums[lengths.cumsum() - lengths]
-        np.copyto(whole, sums, where=as_steps.repeat(lengths))
+        whole = _by_row(as_steps, sums, whole, lengths)
     whole += bases.repeat(lengths)
     values = _scaled(whole, _for_each_value(factors, lengths))
     if (as_bits := ways & AS_BITS > 0).any():
         np.copyto(values.view(np.int32), whole, where=as_bits.repeat(lengths))
     return values
+
+
+def _by_row(is_chosen: NDArray[np.bool], chosen: Whole, others: Whole, lengths: Lengths) -> Whole:
+    """It may overwrite `others`."""
+    if is_chosen.all():
+        return chosen
+    if is_chosen.any():
+        np.copyto(others, chosen, where=is_chosen.repeat(lengths))
+    return others
 
 
 def _scaled(whole: Whole, factor: Any) -> Values:

@@ -79,16 +79,20 @@ class Store:
                 return archived
             return _joined(connection, run.run_id or 0, run.job, archived)
 
-    def part_of_series(self, run: Run, metrics: Collection[str], span_ms: Span) -> JobSeries:
+    def part_of_series(
+        self, run: Run, metrics: Collection[str], span_ms: Span, node: str | None = None
+    ) -> JobSeries:
         """Reads only these metrics of an archive, and only this span of raw frames."""
         with self.database.read() as connection:
-            archived = read_archive(connection, run.run_id or 0, metrics, span_ms)
+            archived = read_archive(connection, run.run_id or 0, metrics, span_ms, node)
             # While the run is stale, its archive may hold only some of its nodes.
             if archived.blocks and not is_stale(connection, run.run_id or 0):
                 return archived
-            raw = _raw_series(connection, run.job, span_ms, metrics)
+            there = replace(run.job, node_names=(node,)) if node else run.job
+            raw = _raw_series(connection, there, span_ms, metrics)
             fresh = [*raw, fetched.read_fetched(connection, run.run_id or 0)]
-            return _completed(connection, run.job, archived, fresh).part(metrics, span_ms)
+            series = _completed(connection, run.job, archived, fresh).part(metrics, span_ms)
+            return series.of_nodes([node]) if node else series
 
     def series_of_each(self, found: Sequence[Run]) -> Iterator[JobSeries]:
         """As `series_of`, without its queries for the many runs of an array that no agent saw."""

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from jobgauge.series import as_npy
+from jobgauge.server.api import series
 from jobgauge.server.summarise import summarise_stale_runs
 from tests.support.jobs import START, make_job
 from tests.support.samples import make_batch
@@ -39,6 +40,27 @@ def test_too_many_values_are_refused_until_the_time_is_narrowed(get, monkeypatch
     monkeypatch.setattr(as_npy, "MAX_VALUES", 5)
     assert get("metric=cpu_busy").status_code == 400
     assert np.load(io.BytesIO(get(f"metric=cpu_busy&start={START + 60}").content))["values"].shape == (2, 2)
+
+
+@pytest.mark.parametrize("is_archived", [False, True])
+def test_a_huge_job_is_refused_by_its_first_node_before_the_others_are_read(
+    site, get, monkeypatch, is_archived
+):
+    if is_archived:
+        summarise_stale_runs(site)
+    monkeypatch.setattr(series, "_RISKY_NODE_HOURS", 0)
+    monkeypatch.setattr(as_npy, "MAX_VALUES", 6)
+    assert get("metric=cpu_busy").status_code == 200
+    monkeypatch.setattr(as_npy, "MAX_VALUES", 5)
+    monkeypatch.delattr(series, "as_npy")
+    assert get("metric=cpu_busy").status_code == 400
+
+
+def test_the_file_is_never_gzipped_and_has_the_declared_length(site, get):
+    site.store.add_samples([make_batch(range(120, 3600, 30), "node1", 300, cpu_busy=1)])
+    answer = get("metric=cpu_busy")
+    assert "gzip" in answer.request.headers["Accept-Encoding"]
+    assert answer.num_bytes_downloaded == len(answer.content) == int(answer.headers["Content-Length"]) > 1000
 
 
 @pytest.mark.parametrize(
