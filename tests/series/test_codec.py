@@ -1,3 +1,6 @@
+import struct
+import zlib
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -36,6 +39,14 @@ def test_counters_take_no_more_than_their_steps():
     assert len(encode([piece_of("cpu_time", seconds.astype(np.float32))])) < 0.7 * seconds.size
 
 
+@pytest.mark.parametrize("kinds", ["counter", "noise", "counter noise bits", "noise counter counter"])
+def test_rows_of_each_kind_come_back_beside_each_other(kinds):
+    noise = np.random.default_rng(1).integers(1, 300, 50)
+    rows = {"counter": noise.cumsum() / 100, "noise": noise / 100, "bits": noise / 7}
+    table = np.array([rows[kind] for kind in kinds.split()], np.float32)
+    assert decode(encode([piece_of("cpu_used", table)]))[0].values.tolist() == table.tolist()
+
+
 def test_a_large_metric_is_read_without_the_others():
     sizes = {"ipc": 128, "clock": 128, "cpu_load": 1, "mem_used": 1}
     parts = encode_parts(piece_of(name, np.ones((rows, 120), np.float32)) for name, rows in sizes.items())
@@ -51,3 +62,8 @@ def test_any_flipped_bit_is_noticed():
     for place in range(len(data)):
         with pytest.raises(DamagedError, match="damaged"):
             decode(data[:place] + bytes([data[place] ^ 2]) + data[place + 1 :])
+
+
+def test_a_newer_format_is_not_taken_for_damage():
+    with pytest.raises(DamagedError, match="a newer jobgauge stored this in format 2"):
+        decode(struct.pack("<BI", 2, zlib.crc32(b"new", 2)) + b"new")

@@ -1,13 +1,14 @@
 """The shortcuts for large jobs give what the plain definitions give."""
 
 from math import isnan, nan
-from statistics import fmean
+from statistics import fmean, median
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jobgauge.analysis.work.course import row_medians
 from jobgauge.series.grid import Grid
 from jobgauge.series.scopes import combine_rows
 from jobgauge.series.statistics import row_table
@@ -27,6 +28,12 @@ def of_known(combine, some):
 def test_rows_combine_over_their_known_values(table, averaged):
     expected = [of_known(fmean if averaged else sum, column) for column in zip(*table, strict=True)]
     assert combine_rows(np.array(table, np.float32), averaged) == pytest.approx(expected, nan_ok=True)
+
+
+@given(tables)
+def test_a_rows_median_is_that_of_its_known_values(table):
+    expected = [of_known(median, row) for row in table]
+    assert row_medians(np.array(table, np.float32)) == pytest.approx(expected, nan_ok=True)
 
 
 @given(tables)

@@ -1,12 +1,12 @@
 """What lists and rankings need of a report, in indexed rows."""
 
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, bindparam, case, delete, or_, update
+from sqlalchemy import Connection, bindparam, case, delete, update
 
 from jobgauge.model.job import Job
 from jobgauge.model.job_row import COLUMNS, USAGE_COLUMNS, JobRow, Sparklines
@@ -15,7 +15,6 @@ from jobgauge.store.application_tags import put_application_tags
 from jobgauge.store.daily.changes import note_runs
 from jobgauge.store.dialects import insert_many
 from jobgauge.store.schema import (
-    HAS_ENDED,
     RESOURCES,
     runs,
     summaries,
@@ -103,14 +102,3 @@ def _due(job: Job) -> int:
 def pause_after(run_time_s: int) -> float:
     """Until a running job's next summary."""
     return max(_LEAST_REFRESH_S, _REFRESH_SHARE * run_time_s)
-
-
-def note_new_samples(connection: Connection, raw_ids: Collection[int], earliest_ms: int) -> None:
-    """Samples that come after their job has ended complete its archive and its findings."""
-    late = update(runs).where(
-        runs.c.raw_id == bindparam("raw"),
-        HAS_ENDED,
-        or_(runs.c.end_time.is_(None), runs.c.end_time >= earliest_ms // 1000 - 1),
-    )
-    if raw_ids:
-        connection.execute(late.values(stale=runs.c.stale + 1), [{"raw": raw_id} for raw_id in raw_ids])
