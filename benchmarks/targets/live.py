@@ -18,6 +18,7 @@ from benchmarks.targets.steady_state import Minutes, prepare
 from jobgauge.server.background.housekeeping import finished_before_ms
 from jobgauge.store.samples.compaction import due_periods
 from jobgauge.store.samples.reading import AGENTS
+from jobgauge.store.store import Store
 
 _POLL_S, _RUN_TIMES_PER_POLL = 10, 200  # as the follower has them
 _BETWEEN_PAGES_S, _LOOK_AT_MEMORY_S = 1, 0.1
@@ -35,6 +36,7 @@ class Observed:
     serving_cores: float = 0
     cores: float = 0
     senders_cores: float = 0
+    due_hours: int = 0  # of single nodes, for compaction
     hours_left: int = 0
     unarchived: int = 0
 
@@ -66,7 +68,8 @@ def run_cluster(
     server = Server(bench.scratch)
     with closing(server.open_store()) as store:
         minutes = prepare(store, nodes, ticks, is_worst_moment)
-    due_before_ms = finished_before_ms(time.time())
+        due_before_ms = finished_before_ms(time.time())
+        due_hours = _due_hours(store, due_before_ms)
     progress(f"sending for {ticks * INTERVAL_S / speed:.0f} s")
     with server:
         server.get(f"/jobs/{minutes.watched[0].id}")  # the first compiles the templates
@@ -74,7 +77,7 @@ def run_cluster(
         seen.unarchived = server.unarchived(minutes.cluster.ticks[-1] - _ARCHIVED_WITHIN_S)
     sent = sum(len(post.batch.frames) for of_node in minutes.posts for post in of_node if post.batch)
     with closing(server.open_store()) as store:
-        seen.hours_left = sum(map(len, due_periods(store.database, AGENTS, due_before_ms)))
+        seen.due_hours, seen.hours_left = due_hours, _due_hours(store, due_before_ms)
         with store.database.read() as connection:
             held = connection.scalar(
                 select(func.count()).where(AGENTS.frames.c.time_ms > minutes.start * 1000)
@@ -84,6 +87,10 @@ def run_cluster(
         held == sent or finished_before_ms(time.time()) > minutes.start * 1000, f"{held} of {sent} frames"
     )
     return seen, _notes(minutes, seen)
+
+
+def _due_hours(store: Store, before_ms: int) -> int:
+    return sum(map(len, due_periods(store.database, AGENTS, before_ms)))
 
 
 class _Run:
@@ -164,6 +171,6 @@ def _notes(minutes: Minutes, seen: Observed) -> tuple[str, ...]:
         f"{slowest}, {sum(s > 1 for s in pages_s)} over 1 s, {seen.waiting_pages} without figures yet",
         f"{seen.cores:.2f} cores, of which {seen.serving_cores:.2f} for requests, and "
         f"{seen.peak_bytes / 1e6:.0f} MB. The sender took {seen.senders_cores:.2f} of the same cores",
-        f"{seen.hours_left} of {minutes.due_hours} node-hours were left to compact, and {seen.unarchived} of "
+        f"{seen.hours_left} of {seen.due_hours} node-hours were left to compact, and {seen.unarchived} of "
         f"{len(minutes.ending)} ended jobs had waited over {_ARCHIVED_WITHIN_S} s for their archive",
     )

@@ -25,7 +25,7 @@ from benchmarks.targets.rows import Bench, Row, progress, require
 METRIC = "flops_any"
 _NODES, _TICKS, _JOB = 32, 480, 1000
 _ROUNDS = 5
-_IMPORT = ROUTES["line protocol"]
+_IMPORT = ROUTES["remote write"]  # any leaves the same files
 
 
 class Load(NamedTuple):
@@ -43,8 +43,10 @@ def measure_loading(bench: Bench) -> list[Row]:
     peers = load_from_peer(bench.scratch / "peer", cluster, values)
     route = min(peers, key=lambda name: peers[name].arrays_s)
     ratio = peers[route].arrays_s / ours.arrays_s
+    answering = min(load.answer_s for load in peers.values()) / ours.answer_s
     notes = (
         f"{len(values):,} series of {_TICKS} values of {METRIC}, the same from both",
+        f"To the last byte, without the client's decoding: {answering:.1f} times faster",
         *(
             f"{name}: {load.answer_s * 1000:.1f} ms to the last byte, {load.arrays_s * 1000:.1f} ms to arrays"
             for name, load in {"jobgauge": ours, **peers}.items()

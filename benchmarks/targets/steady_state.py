@@ -18,12 +18,14 @@ from benchmarks.targets.rows import progress
 from jobgauge.analysis.limits import Limits
 from jobgauge.model.batch import Batch
 from jobgauge.server.background.housekeeping import finished_before_ms
+from jobgauge.server.runs.prepared import LARGE_VALUES
 from jobgauge.server.summarise import summarise_some
 from jobgauge.store.samples.compaction import compact
 from jobgauge.store.store import Store
 
 _HOUR_S = 3600
 _WATCHED_AGE_S, _WATCHED_NODES = 4 * _HOUR_S, 32
+_SERIES, _WEIGHT_OF_NODE = 1000, 140_000  # as `is_large` counts a simulated node
 _NODES_PER_COMMIT = 100
 
 
@@ -34,7 +36,6 @@ class Minutes(NamedTuple):
     posts: list[list[Post]]  # of each node, for each tick
     ending: list[Booking]
     watched: list[Booking]  # running jobs whose pages are opened
-    due_hours: int  # of single nodes, for compaction
 
     @property
     def start(self) -> int:
@@ -49,7 +50,7 @@ def prepare(store: Store, nodes: int, count: int, is_worst_moment: bool) -> Minu
     ticks = ticks_before(time.time(), count)
     start = ticks[0] - INTERVAL_S
     bookings = busy_schedule(nodes, start, ticks[-1])
-    watched = _one_of_each_size([one for one in bookings if one.start < start and one.end > ticks[-1]], start)
+    watched = _to_watch([one for one in bookings if one.start < start and one.end > ticks[-1]], start)
     if is_worst_moment:
         largest = max(watched, key=lambda booking: _node_hours([booking], start))
         for listed in (bookings, watched):
@@ -71,20 +72,26 @@ def prepare(store: Store, nodes: int, count: int, is_worst_moment: bool) -> Minu
     _store_last_hour(store, nodes, due_nodes)
     progress(f"making {count} ticks of {nodes:,} nodes, with {len(running):,} running jobs")
     store.runs.record([booking.as_job(start) for booking in running if booking not in watched])
-    return Minutes(cluster, _posts(store, cluster), ending, watched, len(due_nodes))
+    return Minutes(cluster, _posts(store, cluster), ending, watched)
 
 
 def _node_hours(bookings: list[Booking], now: int) -> float:
     return sum(len(booking.nodes) * (now - booking.start) for booking in bookings) / _HOUR_S
 
 
-def _one_of_each_size(bookings: list[Booking], now: int) -> list[Booking]:
+def _to_watch(bookings: list[Booking], now: int) -> list[Booking]:
+    """One of each size, and the largest that is too small to be prepared, whose page costs most."""
+
+    def weight(booking: Booking) -> float:
+        return len(booking.nodes) * (_SERIES * (now - booking.start) / INTERVAL_S + _WEIGHT_OF_NODE)
+
     by_size = {
         (len(booking.nodes), len(booking.threads)): booking
         for booking in sorted(bookings, key=lambda booking: -abs(now - booking.start - _WATCHED_AGE_S))
         if len(booking.nodes) <= _WATCHED_NODES
     }
-    return list(by_size.values())
+    costliest = max((booking for booking in bookings if weight(booking) < LARGE_VALUES), key=weight)
+    return list(dict.fromkeys((*by_size.values(), costliest)))
 
 
 def _store_past(store: Store, nodes: int, bookings: list[Booking], until: int) -> set[int]:

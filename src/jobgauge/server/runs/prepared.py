@@ -20,7 +20,7 @@ from jobgauge.store.run_rows import job_of
 from jobgauge.store.schema import runs
 from jobgauge.store.store import Store
 
-LARGE_VALUES = 8_000_000  # about half a second of reading and analysis
+LARGE_VALUES = 4_000_000  # up to half a second for a page, so that it takes under one beside ingest
 LARGE_NODE_HOURS = 100  # of an agent's usual samples, these make a job large
 _VALUES_PER_BLOCK = 2000  # which take as long as a block itself, however short
 _OVERVIEW = "overview"
