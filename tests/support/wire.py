@@ -2,6 +2,7 @@
 
 import http.client
 import socket
+import ssl
 import threading
 from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from typing import NamedTuple
 from jobgauge.model.batch import SAMPLES_PATH, Batch, encode_batch
 from jobgauge.server.app import create_app
 from jobgauge.server.transport.http_servers import http_server
-from jobgauge.server.transport.listeners import on_port
+from jobgauge.server.transport.listeners import on_port, tls_context
 from jobgauge.store.access import Identity
 
 PATIENCE_S = 60
@@ -24,9 +25,11 @@ class Answer(NamedTuple):
 class Line:
     """One kept connection."""
 
-    def __init__(self, address):
+    def __init__(self, address, tls):
         self.socket = socket.create_connection(address, PATIENCE_S)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_hostname=address[0])
         self._answers = self.socket.makefile("rb", 0)
 
     def send(self, request):
@@ -49,7 +52,7 @@ class Line:
 
 
 class Wire:
-    def __init__(self, site, opened):
+    def __init__(self, site, opened, certificate):
         self.store, self._opened = site.store, opened
         self.token = self.store.credentials.create_token(Identity("agent", hosts="node[0-9999]"))
         self.through_asgi = []  # the paths
@@ -58,7 +61,9 @@ class Wire:
         self._may_commit.set()
         self._add_samples, self.store.add_samples = self.store.add_samples, self._commit
         self._app = create_app(site)
-        self.server = http_server(self._note, self._app.state.express, interface="asgi3", lifespan="off")
+        tls = certificate and tls_context(certificate, certificate)
+        self._trust = certificate and ssl.create_default_context(cafile=certificate)
+        self.server = http_server(self._note, self._app.state.express, tls, interface="asgi3", lifespan="off")
         listener = on_port("127.0.0.1", 0)
         self._address = listener.getsockname()
         thread = threading.Thread(target=self.server.run, args=([listener],))
@@ -66,8 +71,8 @@ class Wire:
         opened.callback(thread.join)
         opened.callback(setattr, self.server, "should_exit", True)
 
-    def connect(self):
-        line = Line(self._address)
+    def connect(self, is_plain=False):
+        line = Line(self._address, None if is_plain else self._trust)
         self._opened.callback(line.close)
         return line
 
@@ -103,6 +108,6 @@ class Wire:
 
 
 @contextmanager
-def on_the_wire(site):
+def on_the_wire(site, certificate=None):
     with ExitStack() as opened:
-        yield Wire(site, opened)
+        yield Wire(site, opened, certificate)

@@ -16,14 +16,6 @@ AGENTS = 1000
 
 
 @pytest.fixture
-def backlog(wire):
-    """The smallest request that counts as one."""
-    request = wire.post(make_batch(range(0, 1950, 30), **{f"metric{n}": n for n in range(1000)}))
-    assert len(request) > admission.ROOM_BY_SIZE[-1][0]
-    return request
-
-
-@pytest.fixture
 def many_files():
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (limits[1], limits[1]))

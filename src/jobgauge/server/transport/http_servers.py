@@ -15,6 +15,7 @@ from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from jobgauge.server.transport.express import ExpressHttp, ExpressRoutes
 from jobgauge.server.transport.listeners import BACKLOG
+from jobgauge.server.transport.tls import within_tls
 
 SHUTDOWN_S = 3
 # Past an agent's interval and its longest pause: a TLS handshake costs more than many ticks.
@@ -30,7 +31,7 @@ def run_app(
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # each node keeps a connection
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     express: ExpressRoutes = app.state.express
-    servers = {port: http_server(app, express, ssl_context_factory=tls and (lambda *_: tls))}
+    servers = {port: http_server(app, express, tls)}
     if unix is not None:  # a server of its own, since TLS would apply to all of one server's sockets
         servers[unix] = http_server(_behind_local_proxy(app), express, proxy_headers=False)
 
@@ -65,11 +66,19 @@ class _Http(ExpressHttp):
             self.cycle.body = bytearray()  # one that was refused unread would stay until the next request
         super().on_response_complete()
 
+    def shutdown(self) -> None:
+        super().shutdown()
+        if self.scheme == "https" and self.transport.is_closing():
+            self.transport.abort()  # TLS would wait for the farewell of agents that are asleep
 
-def http_server(app: ASGIApp, express: ExpressRoutes, **options: Any) -> uvicorn.Server:
+
+def http_server(
+    app: ASGIApp, express: ExpressRoutes, tls: ssl.SSLContext | None = None, **options: Any
+) -> uvicorn.Server:
+    http: Any = type("Http", (_Http,), {"routes": express})
     config = uvicorn.Config(
         app,
-        http=type("Http", (_Http,), {"routes": express}),
+        http=within_tls(http, tls) if tls else http,
         ws="none",
         backlog=BACKLOG,
         log_config=None,
