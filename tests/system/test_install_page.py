@@ -66,9 +66,8 @@ def test_the_page_leads_from_nothing_to_a_monitored_cluster(cluster, hosts, page
         assert host.run(f"systemd-analyze verify {unit}.service 2>&1") == ""
         assert host.run(f"systemctl show --property NRestarts {unit}") == "NRestarts=0\n"
         assert host.run(f"journalctl --quiet --unit {unit} --priority err") == ""
-        assert (
-            host.run(f"systemctl stop {unit}; systemctl show --property Result {unit}") == "Result=success\n"
-        )
+        stopped = host.run(f"systemctl stop {unit}; systemctl show --property Result {unit}")
+        assert stopped == "Result=success\n", host.run(f"journalctl --unit {unit} --lines 20")
     server.run("echo nonsense >/etc/jobgauge/config.toml; systemctl start jobgauge")
     errors = "journalctl --quiet --identifier jobgauge --priority err --output cat"
     assert wait_for("the error", lambda: server.run(errors)).startswith("/etc/jobgauge/config.toml: ")
