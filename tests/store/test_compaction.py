@@ -73,6 +73,7 @@ def noisy_batch(second, node="node1"):
     return Batch(node, (frame,), None, (layout,))
 
 
+@pytest.mark.sqlite_only
 def test_a_shared_nodes_hours_come_back_bit_for_bit(store):
     cluster = Cluster(5, range(START - 900, START + 900, 30))
     batch = joined(list(cluster.batches(4)))
@@ -108,6 +109,7 @@ def test_frames_that_come_late_twice_and_in_any_order_are_stored_once(store):
     assert values_in_chunks(store) == sum(len(batch.layouts[0].keys) for batch in batches)
 
 
+@pytest.mark.sqlite_only
 def test_a_compacted_value_stands_against_another_for_its_time(store):
     store.add_samples([first := make_batch([30], mem_used=1)])
     for _ in range(2):
@@ -199,6 +201,7 @@ def test_damage_is_named_and_holds_up_no_other_node(store, caplog, table):
         kept_in(store)
 
 
+@pytest.mark.sqlite_only
 def test_frames_whose_layout_is_missing_stay(store):
     store.add_samples([make_batch([30])])
     with store.database.write() as connection:

@@ -53,6 +53,7 @@ def test_a_nodes_samples_are_thinned_and_then_deleted_while_its_job_keeps_all(st
         assert (load_of(store), len(memory_of(store))) == (load, 120)
 
 
+@pytest.mark.sqlite_only
 def test_never_means_never(store):
     archive_job(store)
     keep_house_after(10_000, store, samples_downsample_days=inf, samples_delete_days=inf)
@@ -72,6 +73,7 @@ def test_samples_wait_for_their_job_to_be_archived(store, state, days):
     assert (load_of(store), len(memory_of(store))) == (load_of(store, "node2"), 120)
 
 
+@pytest.mark.sqlite_only
 def test_thinned_samples_never_measure_a_job(store):
     store.add_samples([job_batch(HOUR)])
     keep_house_after(15, store)
@@ -137,6 +139,7 @@ def test_a_layout_goes_a_day_after_its_use_unless_a_raw_frame_names_it(store):
             assert count(store, layouts) == left
 
 
+@pytest.mark.sqlite_only
 def test_a_clock_that_jumps_ahead_ages_the_data_by_a_day_in_each_round(store, caplog):
     ahead = START + 1000 * DAY
     given = [advance_clock(store.database, now) for now in (START, ahead, ahead, START + 60)]

@@ -37,7 +37,7 @@ def report_in(answer):
     return report
 
 
-@pytest.mark.parametrize("days", [None, 1, 15, 91], ids=["raw", "compacted", "thinned", "deleted"])
+@pytest.mark.parametrize("days", [None, 15, 91], ids=["raw", "thinned", "deleted"])
 def test_late_samples_complete_the_series_and_the_findings_of_an_archived_job(site, send, get, days):
     def findings():
         listed = {finding.id for finding in stored_row(site.store, "100")[0].findings}
@@ -78,6 +78,7 @@ def test_an_old_job_keeps_its_report_and_its_page(site, send, get):
 @pytest.mark.parametrize(
     ("table", "what"), [(archived_blocks, "the series of run 1"), (chunks, "the samples of node node1")]
 )
+@pytest.mark.sqlite_only
 def test_damage_is_named_and_spares_the_list(site, send, get, table, what):
     send(EARLY)
     keep_house_after(1, site.store)

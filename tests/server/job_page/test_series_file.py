@@ -63,8 +63,6 @@ def test_the_file_is_never_gzipped_and_has_the_declared_length(site, get):
     assert answer.num_bytes_downloaded == len(answer.content) == int(answer.headers["Content-Length"]) > 1000
 
 
-@pytest.mark.parametrize(
-    ("query", "status"), [("metric=ipc", 404), ("", 400), ("metric=cpu_busy&start=9&end=8", 400)]
-)
-def test_a_request_that_names_no_samples_is_refused(get, query, status):
-    assert get(query).status_code == status
+def test_a_request_that_names_no_samples_is_refused(get):
+    statuses = {"metric=ipc": 404, "": 400, "metric=cpu_busy&start=9&end=8": 400}
+    assert {query: get(query).status_code for query in statuses} == statuses
