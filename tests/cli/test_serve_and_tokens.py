@@ -2,6 +2,7 @@ import signal
 from pathlib import Path
 
 from tests.support.serving import Server
+from tests.support.waiting import wait_for
 
 
 def test_the_server_listens_on_loopback_alone_and_stops_quietly(tmp_path):
@@ -22,3 +23,13 @@ def test_tokens_are_listed_without_their_secret_and_revoked_at_once(jobgauge, tm
         assert rights[:4] == ["manager", "alice", "physics", "(until"]
         jobgauge("token", "revoke", token_id, "--data", tmp_path)
         assert server.get("/api/v1/metrics", token).status_code == 401
+
+
+def test_sigterm_ends_the_worker_before_the_server(tmp_path):
+    with Server(tmp_path) as server:
+        tasks = Path(f"/proc/{server.process.pid}/task")
+        (worker,) = wait_for(
+            "the worker", lambda: " ".join(file.read_text() for file in tasks.glob("*/children")).split()
+        )
+    assert server.process.returncode == 0
+    assert not Path(f"/proc/{worker}").exists()

@@ -1,7 +1,9 @@
 """Starts the server and its tasks, and stops them."""
 
 import gc
+import signal
 import socket
+import sys
 import threading
 from contextlib import ExitStack, closing
 from functools import partial
@@ -14,6 +16,7 @@ from jobgauge.series.processor import require_usable_codec
 from jobgauge.server import tasks
 from jobgauge.server.app import create_app
 from jobgauge.server.background.child import keep_alive
+from jobgauge.server.background.heap import share_one_heap
 from jobgauge.server.background.turns import Task, keep_running, on_one_server
 from jobgauge.server.collecting.listening import nats_task
 from jobgauge.server.signing_in.ways import configured_ways
@@ -33,6 +36,7 @@ def serve(
 ) -> None:
     check_interval(settings.interval)
     require_usable_codec()
+    share_one_heap()
     ways = configured_ways(settings)
     slurm = Slurm(settings.slurm_timeout)
     # What can fail comes first, so that a server that says it is serving is serving.
@@ -60,6 +64,8 @@ def serve(
         if with_local:
             own.append(partial(sample_this_host, interval_s=settings.interval))
         app, link = create_app(site), start_on(store, with_example)
+        # uvicorn passes the signal on once it has stopped, which by default would skip all that follows.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         threads = [keep_running(task, site, stop) for task in own]
         _announce(store, settings, listener.getsockname()[1], cluster, link)
         gc.freeze()  # else each full collection walks all that is loaded, in the middle of some request
