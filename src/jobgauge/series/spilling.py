@@ -1,6 +1,9 @@
-"""Series whose values lie in a temporary file, so that the kernel can drop them when memory is short."""
+"""Series whose values lie in a temporary file, of which little is in the process's memory at a time."""
 
 import mmap
+import threading
+import time
+import weakref
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +14,7 @@ import numpy as np
 from jobgauge.series.block import JobSeries, Times
 
 _NO_VALUES = np.empty((0, 0), np.float32)
+_MOST_MAPPED_BYTES, _LOOK_S = 16 << 20, 0.01
 
 
 def spilled(parts: Iterable[JobSeries], folder: Path | None) -> JobSeries:
@@ -30,8 +34,25 @@ def spilled(parts: Iterable[JobSeries], folder: Path | None) -> JobSeries:
             return JobSeries((), topologies, sources)
         file.flush()
         mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    threading.Thread(target=_release_pages, args=(weakref.ref(mapped),), daemon=True).start()
     blocks = (
         replace(block, values=np.ndarray((len(block.ids), len(block.times_ms)), np.float32, mapped, offset))
         for block, offset in places
     )
     return JobSeries(tuple(blocks), topologies, sources)
+
+
+def _release_pages(mapping: "weakref.ref[mmap.mmap]") -> None:
+    """Hands pages back to the kernel's cache. Else all that were ever read would count as this process's."""
+    least = _bytes_of_files()
+    while (mapped := mapping()) is not None:
+        if _bytes_of_files() > least + _MOST_MAPPED_BYTES:
+            mapped.madvise(mmap.MADV_DONTNEED)
+            least = _bytes_of_files()
+        del mapped
+        time.sleep(_LOOK_S)
+
+
+def _bytes_of_files() -> int:
+    """Of those that are mapped and resident."""
+    return int(Path("/proc/self/statm").read_bytes().split()[2]) * mmap.PAGESIZE

@@ -13,7 +13,7 @@ from jobgauge.server import summarise
 from jobgauge.server.background import share, summariser
 from jobgauge.server.runs import prepared
 from jobgauge.server.summarise import summarise_stale_runs
-from jobgauge.store import archive, schema
+from jobgauge.store import archive, schema, store
 from jobgauge.store.access import Identity
 from jobgauge.store.database import StoreError
 from jobgauge.store.store import Store
@@ -169,6 +169,20 @@ def test_a_huge_run_comes_out_the_same_from_its_own_process(site, wide, keeper, 
     monkeypatch.delattr(Store, "joined_series")
     wait_for("it", lambda: keeper.take_turn() and not prepared.read_overview(site.store, wide.run_id)[1])
     assert outcome() == expected
+
+
+@pytest.mark.parametrize(
+    "path", ["/jobs", "/api/v1/jobs?sort=cpu_efficiency", "/api/v1/top?since=2001-01-01", "/jobs/300"]
+)
+def test_no_request_reads_a_large_run_whose_summary_is_due(site, wide, client, bearer, monkeypatch, path):
+    monkeypatch.setattr(prepared, "LARGE_NODE_HOURS", 5)
+    summarise_stale_runs(site)
+    with site.store.database.write() as connection:
+        connection.execute(update(schema.runs).values(stale=1))
+        connection.execute(schema.summaries.delete())
+    read, joined = [], store._joined
+    monkeypatch.setattr(store, "_joined", lambda *given: read.append(given[1]) or joined(*given))
+    assert (client.get(path, headers=bearer("admin")).status_code, wide.run_id in read) == (200, False)
 
 
 def test_the_page_of_a_large_job_reads_no_samples_while_it_waits(site, wide, client, bearer, monkeypatch):

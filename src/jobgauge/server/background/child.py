@@ -14,6 +14,7 @@ from pathlib import Path
 
 from jobgauge.agent.log import start_log
 from jobgauge.model.errors import JobgaugeError
+from jobgauge.server.background.heap import share_one_heap
 from jobgauge.store.database import Database
 from jobgauge.store.store import Store
 
@@ -71,6 +72,7 @@ def main() -> None:
     except EOFError:
         return
     os.nice(max(0, _NICENESS - os.nice(0)))
+    share_one_heap()
     threading.Thread(target=_end_with_parent, daemon=True).start()
     with suppress(OSError):  # where memory runs out, the kernel should spare the server
         Path("/proc/self/oom_score_adj").write_text("500")

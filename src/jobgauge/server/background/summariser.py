@@ -19,7 +19,7 @@ from jobgauge.store.store import Store
 
 log = logging.getLogger(__name__)
 
-HUGE_NODE_HOURS = 200  # some 25 million values, which take longer than starting a process
+HUGE_NODE_HOURS = 100  # some 12 million values, which take longer than starting a process
 _MOST_DEATHS = 2  # then a run gets a process of its own, whatever its size
 _FOR_RUNNING, _FOR_HUGE_RUNNING = 0.25, 0.2  # of a core
 _ACTIVE_PER_PASS = 100

@@ -15,7 +15,7 @@ from jobgauge.model.job_row import JobRow
 from jobgauge.model.text import quoted
 from jobgauge.server.api.common import MAX_RUNS_PER_ANSWER, Values
 from jobgauge.server.lists.job_rows import BacklogError, Listing, find_listing
-from jobgauge.server.runs.at_hand import series_at_hand
+from jobgauge.server.runs.at_hand import series_of_unsummarised
 from jobgauge.server.runs.waiting_tasks import stored_id
 from jobgauge.server.site import Site
 from jobgauge.server.summarise import summary_of
@@ -107,7 +107,8 @@ def detailed_batches(listing: Listing, figures: Sequence[str]) -> Iterator[list[
 def _add_verdict(listing: Listing, run_id: int, details: RowDetails) -> None:
     """A page must not wait until the runs of a large import have had their turn."""
     if details.verdict is None and (run := listing.store.runs.get(listing.viewer, run_id)):
-        summary = summary_of(run.job, series_at_hand(listing.store.series_of, run), listing.limits)
+        series_of = series_of_unsummarised(listing.store, {run_id: run.job})
+        summary = summary_of(run.job, series_of(run_id), listing.limits)
         details.verdict_level, details.verdict = summary.verdict_level, summary.verdict
         details.sparklines = summary.sparklines
 

@@ -8,7 +8,7 @@ from jobgauge.analysis.limits import Limits
 from jobgauge.model.errors import JobgaugeError
 from jobgauge.model.job_query import JobQuery
 from jobgauge.model.job_row import USAGE_COLUMNS, JobRow
-from jobgauge.server.runs.at_hand import series_at_hand
+from jobgauge.server.runs.at_hand import series_of_unsummarised
 from jobgauge.store.access import Identity
 from jobgauge.store.job_filters import LACKS_SUMMARY, Condition, unindexed
 from jobgauge.store.job_order import ordered_ids
@@ -53,14 +53,14 @@ class Listing:
             yield [*(one for one in some if isinstance(one, JobRow)), *self._completed(found)]
 
     def _completed(self, found: list[JobRow | Unsummarised]) -> Iterator[JobRow]:
-        series_of = self.store.series_of_stale(
-            {one.run_id: one.job for one in found if isinstance(one, Unsummarised)}
+        series_of = series_of_unsummarised(
+            self.store, {one.run_id: one.job for one in found if isinstance(one, Unsummarised)}
         )
         for one in found:
             yield (
                 one
                 if isinstance(one, JobRow)
-                else row_of_job(one.job, series_at_hand(series_of, one.run_id), self.limits, one.run_id)
+                else row_of_job(one.job, series_of(one.run_id), self.limits, one.run_id)
             )
 
 

@@ -10,7 +10,7 @@ from jobgauge.model.ranking_query import RankingQuery
 from jobgauge.model.waste import Ranking
 from jobgauge.series.block import JobSeries
 from jobgauge.server.lists.job_rows import BacklogError
-from jobgauge.server.runs.at_hand import series_at_hand
+from jobgauge.server.runs.at_hand import series_at_hand, series_of_unsummarised
 from jobgauge.store.access import Identity
 from jobgauge.store.glances import read_glances
 from jobgauge.store.job_search import ActiveRun, count_unsummarised, find_active, find_unsummarised
@@ -34,9 +34,9 @@ def rank_period(
         ranker.add_rows(*summed_waste(connection, viewer, query))
         backlog = find_unsummarised(connection, viewer, query.jobs)
         while jobs := {one.run_id: one.job for one in islice(backlog, _RUNS_AT_ONCE)}:
-            series_of = store.series_of_stale(jobs)
+            series_of = series_of_unsummarised(store, jobs)
             for run_id, job in jobs.items():
-                ranker.add_job(job, series_at_hand(series_of, run_id))
+                ranker.add_job(job, series_of(run_id))
     return ranker.ranking()
 
 

@@ -1,11 +1,15 @@
-"""For answers about many runs, which must not fail because one run's samples cannot be read."""
+"""For answers about many runs, which must not fail or stall because of one run's samples."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import ParamSpec
 
+from jobgauge.model.job import Job
 from jobgauge.series.block import JobSeries
 from jobgauge.series.codec import DamagedError
+from jobgauge.server.runs.prepared import is_likely_large
 from jobgauge.store.errors import ShardError
+from jobgauge.store.store import Store
 
 _Arguments = ParamSpec("_Arguments")
 
@@ -18,3 +22,9 @@ def series_at_hand(
         return read(*arguments, **named)
     except (ShardError, DamagedError):
         return JobSeries()
+
+
+def series_of_unsummarised(store: Store, jobs: Mapping[int, Job]) -> Callable[[int], JobSeries]:
+    """By run id. A large run has none here, since reading it could take all of the server's memory."""
+    small = {run_id: job for run_id, job in jobs.items() if not is_likely_large(job)}
+    return partial(series_at_hand, store.series_of_stale(small))

@@ -14,7 +14,7 @@ from jobgauge.analysis.repeats.together import Together, seen_together, summaris
 from jobgauge.analysis.report import Report, analyse
 from jobgauge.model.job import Job, is_job_id
 from jobgauge.model.run import Run
-from jobgauge.server.runs.at_hand import series_at_hand
+from jobgauge.server.runs.at_hand import series_of_unsummarised
 from jobgauge.server.site import Site
 from jobgauge.store import related
 from jobgauge.store.access import Identity
@@ -83,10 +83,10 @@ def _outcomes(site: Site, viewer: Identity, found: list[related.RelatedRun]) -> 
     missing = [run_id for run_id, outcome in outcomes.items() if outcome is None]
     for start in range(0, len(missing), _RUNS_PER_QUERY):
         jobs = related.jobs_of(site.store.database, viewer, missing[start : start + _RUNS_PER_QUERY])
-        series_of = site.store.series_of_stale(jobs)
+        series_of = series_of_unsummarised(site.store, jobs)
         for run_id, job in jobs.items():
             outcomes[run_id] = outcome_of(
-                analyse(Run.first_seen(job), series_at_hand(series_of, run_id), site.limits), job, site.limits
+                analyse(Run.first_seen(job), series_of(run_id), site.limits), job, site.limits
             )
     return list(filter(None, outcomes.values()))
 
