@@ -11,6 +11,7 @@ from tempfile import TemporaryFile
 
 import numpy as np
 
+from jobgauge.model.topology import Topology
 from jobgauge.series.block import JobSeries, Times
 
 _NO_VALUES = np.empty((0, 0), np.float32)
@@ -19,7 +20,7 @@ _MOST_MAPPED_BYTES, _LOOK_S = 16 << 20, 0.01
 
 def spilled(parts: Iterable[JobSeries], folder: Path | None) -> JobSeries:
     """Joins parts that have no node in common. The file has no name, and goes with the last of its blocks."""
-    places, topologies, sources = [], {}, {}
+    places, topologies, sources = [], dict[str, Topology](), dict[tuple[str, str], str]()
     known_times: dict[bytes, Times] = {}  # most blocks have the same
     with TemporaryFile(dir=folder) as file:
         for part in parts:

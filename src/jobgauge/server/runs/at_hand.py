@@ -1,7 +1,6 @@
 """For answers about many runs, which must not fail or stall because of one run's samples."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import ParamSpec
 
 from jobgauge.model.job import Job
@@ -27,4 +26,5 @@ def series_at_hand(
 def series_of_unsummarised(store: Store, jobs: Mapping[int, Job]) -> Callable[[int], JobSeries]:
     """By run id. A large run has none here, since reading it could take all of the server's memory."""
     small = {run_id: job for run_id, job in jobs.items() if not is_likely_large(job)}
-    return partial(series_at_hand, store.series_of_stale(small))
+    read = store.series_of_stale(small)
+    return lambda run_id: series_at_hand(read, run_id)
