@@ -35,6 +35,10 @@ def hosts(cluster, open_folder):
         yield hosts
 
 
+def _is_serving(host):
+    return host.run("curl -s --noproxy '*' monitor:8642/healthz", check=False)
+
+
 def test_the_page_leads_from_nothing_to_a_monitored_cluster(cluster, hosts, page):
     text = (CHECKOUT / "docs/install.md").read_text()
     *on_server, on_nodes, get_link, try_a_job = re.findall(r"```sh\n(.*?)```", text, re.DOTALL)
@@ -44,7 +48,7 @@ def test_the_page_leads_from_nothing_to_a_monitored_cluster(cluster, hosts, page
     packed = server.file("/root/jobgauge-node.tar")
     assert packed.stat().st_mode & 0o077 == 0
     carried = shutil.copy(packed, cluster.folder)
-    wait_for("the server", lambda: server.run("curl -s --noproxy '*' monitor:8642/healthz", check=False))
+    wait_for("the server", lambda: _is_serving(server))
     for node in _NODES:
         hosts[node].run(f"cp {carried} /root")
         assert re.search(r"ok +token", hosts[node].run(on_nodes), re.IGNORECASE)
@@ -68,6 +72,11 @@ def test_the_page_leads_from_nothing_to_a_monitored_cluster(cluster, hosts, page
         assert host.run(f"journalctl --quiet --unit {unit} --priority err") == ""
         stopped = host.run(f"systemctl stop {unit}; systemctl show --property Result {unit}")
         assert stopped == "Result=success\n", host.run(f"journalctl --unit {unit} --lines 20")
-    server.run("echo nonsense >/etc/jobgauge/config.toml; systemctl start jobgauge")
+    server.run("systemctl start jobgauge")
+    wait_for("the server", lambda: _is_serving(server))
+    server.run("systemctl kill --signal KILL jobgauge")
+    wait_for("its return", lambda: _is_serving(server))
+    assert server.run("systemctl show --property NRestarts jobgauge") == "NRestarts=1\n"
+    server.run("echo nonsense >/etc/jobgauge/config.toml; systemctl restart jobgauge")
     errors = "journalctl --quiet --identifier jobgauge --priority err --output cat"
     assert wait_for("the error", lambda: server.run(errors)).startswith("/etc/jobgauge/config.toml: ")
