@@ -8,7 +8,7 @@ the order until there are enough.
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, FromClause, Select, func, select
+from sqlalchemy import ColumnElement, Connection, FromClause, Select, func, intersect, select
 
 from jobgauge.model.job_query import Comparison, JobQuery
 from jobgauge.model.job_refinements import statistic_in
@@ -29,6 +29,7 @@ from jobgauge.store.job_filters import (
 from jobgauge.store.schema import run_tags, runs, summaries, summary_findings, summary_metrics, summary_nodes
 
 FEW = 20_000
+_INDEX_ENTRIES_PER_ROW = 10  # that can be read in the same time
 _WITHIN_ARRAY = (func.length(runs.c.job_id), runs.c.job_id)
 _AMONG_EQUALS = (runs.c.base_id.desc(), *_WITHIN_ARRAY, runs.c.submit_time.desc(), runs.c.id.desc())
 _SUBMITTED = number_fact("submit_time")  # its column holds a stand-in where it is unknown
@@ -59,7 +60,8 @@ def ordered_ids(
         return value.desc() if query.descending else value.asc()
 
     if query.sort is None:
-        return ids(passing, [runs.c.submit_time.desc(), *_AMONG_EQUALS])
+        from_there = [] if few or query.until is None else [runs.c.submit_time <= query.until]
+        return ids(passing.where(*from_there), [runs.c.submit_time.desc(), *_AMONG_EQUALS])
     if query.sort == "job_id":
         return ids(passing, [*map(directed, (runs.c.base_id, *_WITHIN_ARRAY)), *_AMONG_EQUALS[-2:]])
     order = [directed(key.value), *_AMONG_EQUALS]
@@ -68,14 +70,35 @@ def ordered_ids(
         return ids(passing, [directed(value).nulls_last(), *_AMONG_EQUALS])
     # Half of all runs may share the last value, so those are taken apart, in the order among equals.
     known = select(runs.c.id).select_from(_tables(key, only_known=True)).where(key.is_known, *conditions)
-    last = connection.scalar(known.with_only_columns(key.value).order_by(order[0]).offset(count - 1).limit(1))
-    if last is None:
-        first = ids(known, order)
+    by_value = directed(key.value + 0 if _begins_outside_period(query) else key.value)
+    values = connection.scalars(known.with_only_columns(key.value).order_by(by_value).limit(count)).all()
+    if values:
+        known = known.where(key.value <= values[0] if query.descending else key.value >= values[0])
+    if len(values) < count:
+        first = ids(known, order) if values else []
         return first + ids(passing.where(~unindexed(key.is_known)), _AMONG_EQUALS, count - len(first))
+    last = values[-1]
     first = ids(known.where(key.value > last if query.descending else key.value < last), order)
-    ties = few_candidates(connection, [comparing(Comparison(query.sort, "=", last))], scan=True)
+    is_tied = comparing(Comparison(query.sort, "=", last))
+    ties = few_candidates(connection, [is_tied], scan=True) or _in_two_indexes(connection, is_tied, filters)
     tied = passing.where(*ties, unindexed(key.is_known & (key.value == last)))
     return first + ids(tied, _AMONG_EQUALS, count - len(first))
+
+
+def _begins_outside_period(query: JobQuery) -> bool:
+    """Then reading all of ix_runs_listed is quicker than looking up each run on the way to the period."""
+    near_end = query.until if query.descending else query.since
+    return query.sort in ("start_time", "end_time") and near_end is not None
+
+
+def _in_two_indexes(connection: Connection, one: Filter, others: Sequence[Filter]) -> list[Condition]:
+    """Two filters that each leave many runs may have so few in common that a search would take long."""
+    most = FEW * _INDEX_ENTRIES_PER_ROW
+    choices = (other.candidates for other in others if other.candidates is not None)
+    short = next((choice for choice in choices if _count(connection, choice, most) < most), None)
+    if short is None or one.candidates is None or _count(connection, one.candidates, most) >= most:
+        return []
+    return [runs.c.id.in_(intersect(short.correlate(None), one.candidates.correlate(None)))]
 
 
 def _tables(key: _Key, only_known: bool) -> FromClause:
@@ -88,17 +111,19 @@ def _tables(key: _Key, only_known: bool) -> FromClause:
 def few_candidates(connection: Connection, filters: Sequence[Filter], scan: bool) -> list[Condition]:
     """A condition that leaves few runs, if there is one. With `scan`, it may read all of ix_runs_listed."""
     choices = [one.candidates for one in filters if one.candidates is not None]
-    counts = [_count(connection, choice) for choice in choices]
+    counts = [_count(connection, choice, FEW) for choice in choices]
     listed = [unindexed(one.condition) for one in filters if one.is_listed]
     if scan and listed and min(counts, default=FEW) >= FEW:
         choices.append(select(runs.c.id).where(*listed))
-        counts.append(_count(connection, choices[-1]))
+        counts.append(_count(connection, choices[-1], FEW))
     fewest = min(counts, default=FEW)
     return [runs.c.id.in_(choices[counts.index(fewest)].correlate(None))] if fewest < FEW else []
 
 
-def _count(connection: Connection, candidates: Select[int]) -> int:
-    return connection.execute(select(func.count()).select_from(candidates.limit(FEW).subquery())).scalar_one()
+def _count(connection: Connection, candidates: Select[int], most: int) -> int:
+    return connection.execute(
+        select(func.count()).select_from(candidates.limit(most).subquery())
+    ).scalar_one()
 
 
 def _key(viewer: Identity, sort: str) -> _Key:
