@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from benchmarks.load.cluster import Cluster, ticks_of_past_hours
+from benchmarks.peer.queries import QUERIES
 from benchmarks.targets import live, loading, storing, table
 from benchmarks.targets.checksums import checksums, sent_by
 from benchmarks.targets.rows import Bench, Row
@@ -15,16 +16,26 @@ needs_peer = pytest.mark.skipif(not shutil.which("victoria-metrics"), reason="vi
 @needs_peer
 @pytest.mark.daemon
 @pytest.mark.sqlite_only
-def test_both_sides_store_every_sample_and_give_the_same_job(monkeypatch, capsys):
-    for module, name in ((storing, "_TICKS"), (storing, "_TRIAL_TICKS"), (loading, "_TICKS")):
-        monkeypatch.setattr(module, name, 20)
-    status = table.main(["frames", "loading", "--scale", "0.01"])
+def test_both_sides_store_every_sample(monkeypatch, capsys):
+    monkeypatch.setattr(storing, "_TICKS", 4)
+    monkeypatch.setattr(storing, "_TRIAL_TICKS", 2)
+    status = table.main(["frames", "--scale", "0.01"])
     printed = capsys.readouterr()
     assert status == 0, printed.err
     verdicts = [line.split("|")[-2].strip() for line in printed.out.splitlines() if line.startswith("| ")]
-    assert len(verdicts) == 4
+    assert len(verdicts) == 3
     assert set(verdicts[1:]) <= {"met", "missed"}
     assert "proves no target" in printed.out
+
+
+@needs_peer
+@pytest.mark.daemon
+@pytest.mark.sqlite_only
+def test_each_of_the_peers_queries_gives_the_values_that_were_sent(tmp_path):
+    cluster = loading.one_job(1, 20)
+    ((node, _, _, values),) = (one for one in sent_by(cluster) if one[1] == loading.METRIC)
+    sent = {(node, str(thread)): row for thread, row in enumerate(values)}
+    assert loading.load_from_peer(tmp_path, cluster, sent).keys() == QUERIES.keys()
 
 
 @pytest.mark.sqlite_only

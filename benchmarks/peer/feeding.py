@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from benchmarks.load.as_lines import as_decimals
@@ -11,6 +12,9 @@ from benchmarks.load.sender import Post, Route, send
 from benchmarks.peer.imports import ROUTES, ImportRoute
 from benchmarks.peer.labels import labels_of
 from benchmarks.peer.victoria import Victoria
+
+# Made ahead, since a slow sender makes the peer write more files. All would take gigabytes.
+_TICKS_AT_ONCE = 60
 
 
 def peer_posts(cluster: Cluster, node: int, route: ImportRoute) -> Iterator[Post]:
@@ -27,11 +31,17 @@ def peer_posts(cluster: Cluster, node: int, route: ImportRoute) -> Iterator[Post
 
 def feed(peer: Victoria, cluster: Cluster, route: ImportRoute) -> float:
     """Gives the peer's CPU seconds for all ticks but the first, in which it indexes every series."""
-    posts = [list(peer_posts(cluster, node, route)) for node in cluster.nodes]
-    for part in (slice(1), slice(1, None)):
-        before = cpu_s(peer.pid)
-        send(Route(peer.port, route.path), [of_node[part] for of_node in posts])
-        peer.settle()
+    posts = [peer_posts(cluster, node, route) for node in cluster.nodes]
+
+    def send_ticks(count: int) -> None:
+        send(Route(peer.port, route.path), [list(islice(of_node, count)) for of_node in posts])
+
+    send_ticks(1)
+    peer.settle()
+    before = cpu_s(peer.pid)
+    for _ in cluster.ticks[1::_TICKS_AT_ONCE]:
+        send_ticks(_TICKS_AT_ONCE)
+    peer.settle()
     spent_s = cpu_s(peer.pid) - before
     sent = sum(stretch.values.size for node in cluster.nodes for stretch in cluster.stretches(node))
     if (held := peer.count_samples(sent)) != sent:  # it accepts what it cannot read

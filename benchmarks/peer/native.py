@@ -69,7 +69,7 @@ def read_export(body: bytes) -> list[Exported]:
     distinct = list(set(times))
     times_of = dict(zip(distinct, _decoded(distinct), strict=True))
     return [
-        Exported(name, times_of[column], whole * 10.0**scale if scale >= 0 else whole / 10.0**-scale)
+        Exported(name, times_of[column], _scaled(whole, scale))
         for name, column, whole, scale in zip(names, times, _decoded(values), scales, strict=True)
     ]
 
@@ -129,3 +129,8 @@ def _varints(data: bytes) -> Integers:
         places = places[longer[places] > back]
     signed: Integers = numbers >> 1 ^ -(numbers & 1)
     return signed
+
+
+def _scaled(whole: NDArray[np.int64], scale: int) -> NDArray[np.float64]:
+    values = whole.astype(np.float64)
+    return values * 10.0**scale if scale >= 0 else values / 10.0**-scale

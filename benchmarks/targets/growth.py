@@ -4,13 +4,14 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.load.cluster import Cluster, ticks_of_past_hours
+from benchmarks.load.cluster import Cluster, joined, ticks_of_past_hours
 from benchmarks.load.processes import cpu_s, wait_until_idle
 from benchmarks.load.schedule import Booking
 from benchmarks.load.sender import agent_posts, send
 from benchmarks.load.server import Server
 from benchmarks.targets.loading import one_job
 from benchmarks.targets.rows import Bench, Row, progress
+from jobgauge.model.batch import Batch
 
 _MOST = 12
 _LISTS = ("/jobs", "/jobs?sort=-wasted_cpu_hours", "/api/v1/top")
@@ -20,7 +21,7 @@ def measure_growth(bench: Bench) -> list[Row]:
     kinds: dict[str, tuple[int, Callable[[Server, int], float]]] = {
         "nodes": (bench.scaled(12), lambda server, nodes: _cost_of_job(server, one_job(nodes, 60))),
         "jobs": (bench.scaled(500, 10), _cost_of_jobs),
-        "ticks": (bench.scaled(288, 4), lambda server, ticks: _cost_of_job(server, one_job(4, ticks))),
+        "ticks": (bench.scaled(288, 4), lambda server, ticks: _cost_of_job(server, one_job(4, ticks), 24)),
     }
     ratios, notes = [], []
     for kind, (size, cost_of) in kinds.items():
@@ -44,9 +45,11 @@ def _on_new_server(data: Path, cost_of: Callable[[Server, int], float], size: in
         return cost_of(server, size)
 
 
-def _cost_of_job(server: Server, cluster: Cluster) -> float:
-    """From its samples to its page."""
-    posts = [list(agent_posts(cluster.batches(node))) for node in cluster.nodes]
+def _cost_of_job(server: Server, cluster: Cluster, ticks_per_request: int = 1) -> float:
+    """From its samples to its page. Each request waits for a commit, so a long job's ticks go in bundles."""
+    posts = [
+        list(agent_posts(_bundled(list(cluster.batches(node)), ticks_per_request))) for node in cluster.nodes
+    ]
     began = cpu_s(server.pid)
     send(server.frames, posts)
     compacting_s = server.compact()
@@ -55,6 +58,10 @@ def _cost_of_job(server: Server, cluster: Cluster) -> float:
     for path in (f"/jobs/{cluster.bookings[0].id}", *_LISTS):
         server.get(path)
     return cpu_s(server.pid) - began + compacting_s
+
+
+def _bundled(batches: list[Batch], size: int) -> list[Batch]:
+    return [joined(batches[first : first + size]) for first in range(0, len(batches), size)]
 
 
 def _cost_of_jobs(server: Server, count: int) -> float:

@@ -41,22 +41,18 @@ def measure_loading(bench: Bench) -> list[Row]:
     ours, values = load_from_jobgauge(bench.scratch / "ours", cluster)
     progress("storing it in the peer")
     peers = load_from_peer(bench.scratch / "peer", cluster, values)
-    route = min(peers, key=lambda name: peers[name].arrays_s)
-    ratio = peers[route].arrays_s / ours.arrays_s
-    answering = min(load.answer_s for load in peers.values()) / ours.answer_s
+    ratios = {name: load.arrays_s / ours.arrays_s for name, load in peers.items()}
     notes = (
         f"{len(values):,} series of {_TICKS} values of {METRIC}, the same from both",
-        f"To the last byte, without the client's decoding: {answering:.1f} times faster",
         *(
             f"{name}: {load.answer_s * 1000:.1f} ms to the last byte, {load.arrays_s * 1000:.1f} ms to arrays"
             for name, load in {"jobgauge": ours, **peers}.items()
         ),
     )
-    figure = (
-        f"{ours.arrays_s * 1000:.0f} ms, {ratio:.1f} times faster than {peers[route].arrays_s * 1000:.0f} ms"
-    )
+    against = ", ".join(f"{name} {ratio:.1f}" for name, ratio in ratios.items())
+    figure = f"{ours.arrays_s * 1000:.0f} ms. Times faster: {against}"
     measure = f"Loading one metric of a {len(cluster.nodes)}-node, 4-hour job"
-    return [Row(measure, figure, "10 times faster than the peer", ratio >= 10, notes)]
+    return [Row(measure, figure, "10 times faster than the peer", min(ratios.values()) >= 10, notes)]
 
 
 def one_job(nodes: int, count: int) -> Cluster:

@@ -14,7 +14,7 @@ from benchmarks.peer.victoria import Victoria
 from benchmarks.targets.checksums import checksums, held_by_peer, held_by_store, sent_by
 from benchmarks.targets.rows import Bench, Row, progress, rate_against_peer, require
 
-_NODES, _TICKS = 64, 240
+_NODES, _TICKS = 128, 240
 _TRIAL_NODES, _TRIAL_TICKS = 16, 60
 
 
