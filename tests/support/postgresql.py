@@ -107,7 +107,9 @@ class Postgresql:
 
     def _copy(self, template):
         name = f"test_{next(self._numbers)}"
-        self.sql(f"CREATE DATABASE {name} TEMPLATE {template}")
+        # Copying the files takes less CPU, but would flush each of them.
+        strategy = "FILE_COPY" if self._settings["fsync"] == "off" else "WAL_LOG"
+        self.sql(f"CREATE DATABASE {name} TEMPLATE {template} STRATEGY {strategy}")
         return self.url(name)
 
     def _end(self, number):

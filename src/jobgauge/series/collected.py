@@ -92,7 +92,7 @@ def _in_one_table(pieces: list[Piece], series: Mapping[int, SentSeries]) -> Sent
             cells = np.ix_(ids.searchsorted(piece.ids), times.searchsorted(piece.times_ms))
             table[cells] = np.where(np.isnan(piece.values), table[cells], piece.values)
     is_known = ~np.isnan(table)
-    rows = is_known.any(axis=1) & [number in series for number in ids.tolist()]
+    rows = is_known.any(axis=1) & np.array([number in series for number in ids.tolist()], bool)
     columns = is_known[rows].any(axis=0)
     if not rows.any():
         return None

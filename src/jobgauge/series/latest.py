@@ -50,7 +50,7 @@ def outline_of(layout: GroupedLayout) -> Outline:
         elif scope == "hwthread":  # its value is sent once, as its job's
             parts[scope][metric, device] = own | parts[scope].get((metric, device), {})
     figures, numbers, seen = array("I", bytes(4 * len(layout.columns))), dict[str, int](), set()
-    reasons, remedies = [], {}
+    reasons, remedies = [], dict[str, str]()
     for (metric, device), own in chain.from_iterable(of_scope.items() for of_scope in parts.values()):
         if metric == NOT_MEASURED:
             reasons += [(column, missing, device) for missing, column in own.items()]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from jobgauge.model.catalogue import NO_METRICS, metric_named
 from jobgauge.series.block import Values
@@ -45,7 +46,7 @@ def thinned(
     return found
 
 
-def _rounded(values: Values, decimals: int) -> Values:
+def _rounded(values: NDArray[np.floating], decimals: int) -> Values:
     factor = 10.0**decimals
     rounded: Values = (np.rint(values.astype(np.float64) * factor) / factor + 0.0).astype(np.float32)
     return rounded
