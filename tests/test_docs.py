@@ -13,8 +13,8 @@ from jobgauge.agent import command as agent
 from jobgauge.agent.doctor import command as doctor
 from jobgauge.agent.run import command as run
 from jobgauge.analysis.arrays.summary import ArraySummary
-from jobgauge.analysis.charts import Chart
 from jobgauge.analysis.comparison.compare import Comparison
+from jobgauge.analysis.drawing.charts import Chart
 from jobgauge.analysis.limits import FINDING_IDS
 from jobgauge.analysis.report import Report
 from jobgauge.cli.main import app

@@ -12,8 +12,8 @@ from fastapi.testclient import TestClient
 from benchmarks.timing import print_load, run_timed
 from jobgauge.analysis.limits import Limits
 from jobgauge.server.app import create_app
+from jobgauge.server.background.summarise import summarise_stale_runs
 from jobgauge.server.site import Site
-from jobgauge.server.summarise import summarise_stale_runs
 from jobgauge.store.access import Identity
 from jobgauge.store.store import Store
 

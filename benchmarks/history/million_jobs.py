@@ -34,9 +34,10 @@ from sqlalchemy import (
 )
 
 from benchmarks.history.repeated_totals import DAYS_IN_WEEK, count_repeating_days, sum_repeating_days
-from jobgauge.store.column_types import Integer, Text
 from jobgauge.store.database import Database
-from jobgauge.store.schema import metadata, runs
+from jobgauge.store.engines.column_types import Integer, Text
+from jobgauge.store.schema import metadata
+from jobgauge.store.schema.run_tables import runs
 from jobgauge.store.store import Store
 from tests.support.centre import DAY, fill_centre
 

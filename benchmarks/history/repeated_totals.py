@@ -11,11 +11,11 @@ from jobgauge.store.daily.counting import count_due_days
 from jobgauge.store.daily.spans import summed_spans
 from jobgauge.store.daily.summing import sum_due_spans
 from jobgauge.store.database import Database
-from jobgauge.store.schema import (
+from jobgauge.store.schema.derived_tables import summaries
+from jobgauge.store.schema.total_tables import (
     daily_counts,
     daily_hours,
     daily_waste,
-    summaries,
     total_days,
     waste_spans,
     waste_sums,

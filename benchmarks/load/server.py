@@ -20,10 +20,10 @@ from benchmarks.load.schedule import CLUSTER
 from benchmarks.load.sender import Route
 from jobgauge.model.batch import SAMPLES_PATH
 from jobgauge.model.job import Job
-from jobgauge.slurm.delivery import FOLLOWING_PATH, MAX_JOBS_PER_DELIVERY, Delivery
+from jobgauge.slurm.following.delivery import FOLLOWING_PATH, MAX_JOBS_PER_DELIVERY, Delivery
 from jobgauge.store.access import Identity
 from jobgauge.store.samples.compaction import SAMPLES_LOCK, compact
-from jobgauge.store.schema import IS_STALE, runs
+from jobgauge.store.schema.run_tables import IS_STALE, runs
 from jobgauge.store.store import Store
 
 PROGRAM = str(Path(sys.executable).with_name("jobgauge"))

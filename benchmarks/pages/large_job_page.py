@@ -20,10 +20,10 @@ import uvicorn
 from benchmarks.timing import print_load
 from jobgauge.analysis.limits import Limits
 from jobgauge.server.app import create_app
+from jobgauge.server.background.summarise import summarise_stale_runs
 from jobgauge.server.site import Site
-from jobgauge.server.summarise import summarise_stale_runs
 from jobgauge.store.access import Identity
-from jobgauge.store.archive import packed, write_packed
+from jobgauge.store.derived.archive import packed, write_packed
 from jobgauge.store.store import Store
 from tests.analysis.builders import on_nodes
 from tests.support.browser import chromium

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from benchmarks.load.cluster import INTERVAL_S, Cluster, joined, ticks_before
 from jobgauge.analysis.limits import Limits
+from jobgauge.server.background.summarise import summarise_some
 from jobgauge.server.dashboards.glancing import glance_at_running
-from jobgauge.server.summarise import summarise_some
 from jobgauge.store.daily.counting import count_due_days
 from jobgauge.store.store import Store
 

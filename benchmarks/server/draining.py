@@ -18,7 +18,7 @@ from benchmarks.load.sender import Post, Sender
 from benchmarks.load.server import Server
 from jobgauge.model.batch import Batch, encode_batch
 from jobgauge.server.background.housekeeping import finished_before_ms
-from jobgauge.store.schema import frames, nodes
+from jobgauge.store.schema.sample_tables import frames, nodes
 
 _JOB_NODES, _JOB_TICKS = 8, 60
 _QUIET_PAGES, _BETWEEN_PAGES_S = 20, 0.2

@@ -8,7 +8,7 @@ from benchmarks.history.asked import LISTS, answers_of
 from benchmarks.history.million_jobs import build_million_jobs, has_jobs
 from benchmarks.targets.rows import Bench, Row, progress
 from jobgauge.store.database import Database
-from jobgauge.store.schema import runs
+from jobgauge.store.schema.run_tables import runs
 
 _JOBS = 5_000_000
 

@@ -18,8 +18,8 @@ from benchmarks.targets.rows import progress
 from jobgauge.analysis.limits import Limits
 from jobgauge.model.batch import Batch
 from jobgauge.server.background.housekeeping import finished_before_ms
+from jobgauge.server.background.summarise import summarise_some
 from jobgauge.server.runs.prepared import LARGE_VALUES
-from jobgauge.server.summarise import summarise_some
 from jobgauge.store.samples.compaction import compact
 from jobgauge.store.store import Store
 

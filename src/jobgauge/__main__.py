@@ -30,7 +30,7 @@ def _is_all_installed() -> bool:
 def _print_final_report(paths: "list[str]") -> bool:
     if not _is_all_installed():
         return False
-    from jobgauge.cli.recorded import print_final_report
+    from jobgauge.cli.sources.recorded import print_final_report
 
     print_final_report(paths)
     return True

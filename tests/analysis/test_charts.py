@@ -2,7 +2,7 @@ from math import nan
 
 import pytest
 
-from jobgauge.analysis.charts import MAX_POINTS, charts_of
+from jobgauge.analysis.drawing.charts import MAX_POINTS, charts_of
 from jobgauge.series.block import JobSeries
 from tests.analysis.builders import on_nodes
 from tests.support.every_metric import make_every_metric

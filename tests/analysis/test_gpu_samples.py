@@ -4,7 +4,7 @@ from math import nan
 
 import pytest
 
-from jobgauge.analysis import caveats
+from jobgauge.analysis.usage import caveats
 from jobgauge.model.catalogue import NOT_MEASURED
 from jobgauge.render.gauges import gauges_of
 from jobgauge.series.block import JobSeries

@@ -1,7 +1,7 @@
 import pytest
 
-from jobgauge.analysis import caveats
-from jobgauge.analysis.gpu_kinds import gpus_in_words
+from jobgauge.analysis.usage import caveats
+from jobgauge.analysis.usage.gpu_kinds import gpus_in_words
 from tests.analysis.builders import report_on, step
 from tests.support.jobs import GIB, START
 

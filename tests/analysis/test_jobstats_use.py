@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from jobgauge.analysis import caveats
+from jobgauge.analysis.usage import caveats
 from jobgauge.model.job import GpuUsage, Jobstats, NodeUsage
 from tests.analysis.builders import finding, on_nodes, report_on, step
 from tests.support.jobs import GIB

@@ -3,7 +3,7 @@ from math import nan
 
 import pytest
 
-from jobgauge.analysis.metrics import (
+from jobgauge.analysis.usage.metrics import (
     Filesystem,
     MetricSummary,
     Part,

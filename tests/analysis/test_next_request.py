@@ -5,7 +5,7 @@ import pytest
 from jobgauge.analysis.findings.finding import Evidence, Finding, Place
 from jobgauge.analysis.limits import Limits
 from jobgauge.analysis.measured import measure
-from jobgauge.analysis.suggestion import suggest
+from jobgauge.analysis.suggestions.suggestion import suggest
 from jobgauge.model.request import Request, SiteFacts
 from jobgauge.series.block import JobSeries
 from tests.analysis.builders import on_nodes, step

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from jobgauge.analysis import caveats
+from jobgauge.analysis.usage import caveats
 from jobgauge.model.job import UNDATED, UNKNOWN_STATE, Job, Step
 from tests.analysis.builders import cpu_finding, finding, options, report_of, saved_job, untimed
 from tests.support.jobs import GIB, MIB, START

@@ -7,9 +7,9 @@ import pytest
 from jobgauge.analysis.limits import Limits
 from jobgauge.analysis.report import analyse
 from jobgauge.model.run import collect_runs
-from jobgauge.render.terminal import print_reports
+from jobgauge.render.terminal.report import print_reports
 from jobgauge.series.block import JobSeries
-from jobgauge.slurm.saved import SavedInput
+from jobgauge.slurm.saved.files import SavedInput
 from tests.support.jobs import GIB
 
 

@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 
 import pytest
 
-from jobgauge.analysis.charts import charts_of
+from jobgauge.analysis.drawing.charts import charts_of
 from jobgauge.model.catalogue import CATALOGUE
 from jobgauge.model.job import UNNAMED_STEP, Job, Placement, Step
 from jobgauge.series.block import JobSeries
@@ -100,7 +100,7 @@ def test_disk_figures_come_from_the_steps_that_read_and_wrote_most():
 def test_a_report_without_series_does_not_load_numpy():
     program = """
 import sys
-from jobgauge.analysis.charts import charts_of
+from jobgauge.analysis.drawing.charts import charts_of
 from jobgauge.analysis.limits import Limits
 from jobgauge.analysis.report import analyse
 from jobgauge.model.job import Job, Step

@@ -9,7 +9,7 @@ import pytest
 from jobgauge.analysis.findings.finding import Evidence, Finding, Place
 from jobgauge.analysis.limits import Limits
 from jobgauge.analysis.measured import measure
-from jobgauge.analysis.suggestion import Suggestion, suggest
+from jobgauge.analysis.suggestions.suggestion import Suggestion, suggest
 from jobgauge.model.request import Request, SiteFacts
 from tests.analysis.builders import on_nodes, step
 from tests.support.jobs import GIB, MIB, make_job

@@ -3,10 +3,10 @@ from dataclasses import replace
 
 import pytest
 
-from jobgauge.analysis.roofline import MAX_POINTS, roofline_of
+from jobgauge.analysis.drawing.roofline import MAX_POINTS, roofline_of
 from jobgauge.clustercockpit.ceilings import ceilings_of
 from jobgauge.model.ceilings import Ceilings
-from jobgauge.render.roofline_plot import BOTTOM, LEFT, RIGHT, TOP, roofline_plot
+from jobgauge.render.pages.roofline_plot import BOTTOM, LEFT, RIGHT, TOP, roofline_plot
 from jobgauge.series.block import JobSeries
 from tests.support.jobs import make_job
 from tests.support.series import make_block

@@ -9,7 +9,7 @@ from jobgauge.analysis.report import analyse
 from jobgauge.model.job import UNNAMED_STEP, Step
 from jobgauge.model.run import collect_runs
 from jobgauge.series.block import JobSeries
-from jobgauge.slurm.saved import SavedInput
+from jobgauge.slurm.saved.files import SavedInput
 from tests.analysis.builders import options, report_on
 from tests.support.jobs import GIB, MIB, START
 

@@ -1,4 +1,4 @@
-from jobgauge.analysis.timeline import timeline_of
+from jobgauge.analysis.history.timeline import timeline_of
 from jobgauge.model.run import collect_runs
 from tests.support.jobs import START, make_job
 

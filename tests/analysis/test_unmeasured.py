@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from jobgauge.analysis.charts import charts_of
+from jobgauge.analysis.drawing.charts import charts_of
 from jobgauge.analysis.limits import Limits
 from jobgauge.analysis.report import analyse
 from jobgauge.model.catalogue import ABSENT, CATALOGUE

@@ -1,6 +1,6 @@
 import pytest
 
-from jobgauge.analysis.slurm_terms import exit_in_words, reason_in_words, state_in_words
+from jobgauge.analysis.history.slurm_terms import exit_in_words, reason_in_words, state_in_words
 from jobgauge.analysis.wording import counted, duration, listed, number, percent, quantity, size, size_range
 from tests.support.jobs import GIB, MIB
 

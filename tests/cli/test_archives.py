@@ -12,8 +12,10 @@ from pathlib import Path
 
 import pytest
 
-from jobgauge.cli import archive_import, archives, parallel
+from jobgauge.cli.common import parallel
+from jobgauge.cli.importing import archives as archive_import
 from jobgauge.cli.main import main
+from jobgauge.cli.sources import archives
 from tests.support.archives import (
     CLUSTER,
     START,

@@ -3,8 +3,8 @@ import time
 
 import pytest
 
-from jobgauge.cli.since import parse_since
-from jobgauge.render.history_bar import HistoryBar
+from jobgauge.cli.common.since import parse_since
+from jobgauge.render.terminal.history_bar import HistoryBar
 from tests.support.serving import Server
 
 NOW = 1_710_000_000
@@ -66,7 +66,7 @@ def test_a_refused_token_ends_the_follower_with_one_line(jobgauge, environment, 
 def test_history_has_a_bar_on_a_terminal_and_lines_in_a_log(monkeypatch, capsys, is_terminal, halfway):
     monkeypatch.setenv("TTY_COMPATIBLE", is_terminal)
     monkeypatch.setenv("TERM", "xterm")
-    monkeypatch.setattr("jobgauge.render.history_bar._LINE_EVERY_S", 0)
+    monkeypatch.setattr("jobgauge.render.terminal.history_bar._LINE_EVERY_S", 0)
     bar = HistoryBar()
     for read_from, runs in ((NOW + 7200, 0), (NOW + 3600, 600), (NOW, 1200), (NOW, 1300)):
         bar.show(NOW, read_from, runs)

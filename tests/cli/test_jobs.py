@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from jobgauge.cli import job_sources
+from jobgauge.cli.sources import job_sources
 from jobgauge.model.job_query import JobQuery
 from jobgauge.settings import Settings
 from jobgauge.store.store import Store

@@ -7,9 +7,9 @@ import pytest
 from rich.cells import cell_len
 
 from jobgauge.model.waste import Amount, Ranking, Tally
-from jobgauge.render.ranking import ranking_table
+from jobgauge.render.terminal.ranking import ranking_table
+from jobgauge.store.derived.summaries import SUMMARIES_LOCK
 from jobgauge.store.store import Store
-from jobgauge.store.summaries import SUMMARIES_LOCK
 
 SACCT = """\
 JobID|JobName|User|Account|State|Start|End|Elapsed|AllocTRES|TotalCPU|MaxRSS|NTasks

@@ -6,7 +6,7 @@ import pytest
 from jobgauge.cli.main import app
 from jobgauge.identity.passwords import is_password
 from jobgauge.model.errors import BadInputError
-from jobgauge.store.audit import read_entries
+from jobgauge.store.people.audit import read_entries
 from jobgauge.store.store import Store
 
 

@@ -8,11 +8,11 @@ from contextlib import closing
 import httpx2
 import pytest
 
-from jobgauge.cli.client import Client
+from jobgauge.cli.sources.client import Client
 from jobgauge.identity.settings import MungeSettings
 from jobgauge.model.errors import BadInputError
 from jobgauge.settings import Settings
-from jobgauge.store.audit import read_entries
+from jobgauge.store.people.audit import read_entries
 from jobgauge.store.store import Store
 from tests.support.identity_servers import munged
 from tests.support.jobs import make_job

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from jobgauge.cli import parallel
+from jobgauge.cli.common import parallel
 from jobgauge.cli.main import main
 
 OUR_NAMES = {"rapl_power": "cpu_power", "ib_recv": "ic_read_bw", "ib_xmit": "ic_write_bw"}

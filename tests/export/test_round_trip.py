@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jobgauge.clustercockpit.export.decimals import as_decimals
-from jobgauge.store.every_run import ids_by_start, whole_runs
+from jobgauge.store.queries.every_run import ids_by_start, whole_runs
 from jobgauge.store.store import Store
 from tests.support.archives import CLUSTER, GPUS, START, cluster_json, write_archive
 from tests.support.exported import cluster_in, jobs_in, loaded_as_upstream

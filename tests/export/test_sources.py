@@ -7,7 +7,7 @@ import pytest
 
 from jobgauge.model.catalogue import CATALOGUE
 from jobgauge.series.block import JobSeries
-from jobgauge.store.every_run import ids_by_start, whole_runs
+from jobgauge.store.queries.every_run import ids_by_start, whole_runs
 from jobgauge.store.store import Store
 from tests.support.every_metric import MOUNTS, make_every_metric, make_reason
 from tests.support.exported import cluster_in, loaded_as_upstream

@@ -7,11 +7,12 @@ from sqlalchemy import func, select
 
 from jobgauge.series.codec import decode
 from jobgauge.store.access import Identity
-from jobgauge.store.archive import read_archive
+from jobgauge.store.derived.archive import read_archive
 from jobgauge.store.samples.chunks import read_pieces
 from jobgauge.store.samples.compaction import compact
 from jobgauge.store.samples.sources import SOURCES
-from jobgauge.store.schema import arrivals, runs
+from jobgauge.store.schema.run_tables import runs
+from jobgauge.store.schema.sample_tables import arrivals
 from tests.faults.unruly_cluster import COLLECTOR_NODE, Key
 
 _ALL_TIME_MS = (0, 2**43)

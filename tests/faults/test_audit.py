@@ -9,8 +9,9 @@ from benchmarks.load.schedule import CLUSTER, Booking, node_name
 from jobgauge.analysis.limits import Limits
 from jobgauge.model.batch import Batch
 from jobgauge.model.frames import Sample, SeriesKey
-from jobgauge.server.summarise import summarise_some
-from jobgauge.store.schema import archived_blocks, chunks, frames
+from jobgauge.server.background.summarise import summarise_some
+from jobgauge.store.schema.derived_tables import archived_blocks
+from jobgauge.store.schema.sample_tables import chunks, frames
 from tests.faults import audit
 from tests.faults.installation import Installation
 from tests.faults.unruly_cluster import values_in

@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks.load.schedule import CLUSTER, Booking, node_name
 from jobgauge.model.batch import SAMPLES_PATH, Batch, encode_batch
 from jobgauge.model.frames import Sample, SeriesKey
-from jobgauge.slurm.delivery import FOLLOWING_PATH, Delivery
+from jobgauge.slurm.following.delivery import FOLLOWING_PATH, Delivery
 from jobgauge.store.access import Identity
 
 DAY_S, INTERVAL_S = 86_400, 30

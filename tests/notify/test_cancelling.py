@@ -13,10 +13,10 @@ from jobgauge.model.job import Placement
 from jobgauge.notify.cancel_orders import next_order, record_outcome
 from jobgauge.server.app import create_app
 from jobgauge.server.site import Site
-from jobgauge.slurm.cancelling import Canceller
-from jobgauge.slurm.commands import SlurmError
+from jobgauge.slurm.asking.commands import SlurmError
+from jobgauge.slurm.following.cancelling import Canceller
 from jobgauge.store.access import Identity
-from jobgauge.store.cancellations import list_cancellations
+from jobgauge.store.people.cancellations import list_cancellations
 from jobgauge.store.samples.reading import read_series
 from tests.support.gpu_frames import gpu_batch
 from tests.support.jobs import START

@@ -10,7 +10,7 @@ import pytest
 from jobgauge.cli.main import main
 from jobgauge.model.errors import BadInputError
 from jobgauge.settings import load_settings
-from jobgauge.store.summaries import SUMMARIES_LOCK
+from jobgauge.store.derived.summaries import SUMMARIES_LOCK
 from tests.support.mailbox import as_variables
 from tests.support.serving import DEVELOPMENT_PROGRAM
 from tests.support.waiting import wait_for

@@ -1,7 +1,7 @@
 import pytest
 
+from jobgauge.server.background.summarise import summarise_stale_runs
 from jobgauge.server.site import Site
-from jobgauge.server.summarise import summarise_stale_runs
 from tests.support.jobs import GIB, START
 
 MONDAY = START + 32 * 3600  # 2024-03-11 00:00 UTC

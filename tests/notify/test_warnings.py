@@ -1,8 +1,8 @@
 import pytest
 
 from jobgauge.notify import running_jobs
+from jobgauge.server.background.summarise import summarise_some
 from jobgauge.server.runs import prepared
-from jobgauge.server.summarise import summarise_some
 from jobgauge.store.store import Store
 from tests.support.jobs import GIB, START
 

@@ -11,9 +11,9 @@ from jobgauge.model.batch import Batch
 from jobgauge.model.frames import Sample, SeriesKey
 from jobgauge.prometheus.settings import PrometheusSettings
 from jobgauge.prometheus.source import Source
-from jobgauge.server.fetching import RETRY_AFTER_S, Fetcher
+from jobgauge.server.background.fetching import RETRY_AFTER_S, Fetcher
+from jobgauge.server.background.summarise import summarise_stale_runs
 from jobgauge.server.site import Site
-from jobgauge.server.summarise import summarise_stale_runs
 from jobgauge.store.access import Identity
 from jobgauge.store.store import Store
 from tests.prometheus.history import DAY, NEIGHBOUR, SERIAL

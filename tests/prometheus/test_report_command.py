@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from jobgauge.cli import prometheus_series, related
 from jobgauge.cli.report import report
-from jobgauge.slurm import lookup
+from jobgauge.cli.sources import prometheus_series, related
+from jobgauge.slurm.asking import lookup
 from tests.prometheus.history import NEIGHBOUR, SERIAL
 
 pytestmark = pytest.mark.daemon

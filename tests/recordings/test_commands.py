@@ -14,8 +14,8 @@ from fastapi.testclient import TestClient
 from jobgauge.analysis.limits import Limits
 from jobgauge.model.recording import InSlurm
 from jobgauge.server.app import create_app
+from jobgauge.server.background.summarise import summarise_stale_runs
 from jobgauge.server.site import Site
-from jobgauge.server.summarise import summarise_stale_runs
 from jobgauge.store.access import Identity
 from jobgauge.store.store import Store
 from tests.support.jobs import make_job

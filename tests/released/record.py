@@ -15,15 +15,15 @@ from jobgauge.clustercockpit.line_protocol import LineReader
 from jobgauge.identity.passwords import hash_password
 from jobgauge.model.frames import Sample, SeriesKey
 from jobgauge.recordings.folder import read_recordings
-from jobgauge.store import audit
 from jobgauge.store.database import FILE_NAME
-from jobgauge.store.notes import add_note
+from jobgauge.store.jobs.notes import add_note
+from jobgauge.store.people import audit
+from jobgauge.store.people.shares import add_share
+from jobgauge.store.people.users import User
 from jobgauge.store.retention.node_samples import age_samples
 from jobgauge.store.samples.compaction import compact
-from jobgauge.store.shares import add_share
 from jobgauge.store.upkeep.backup import back_up
 from jobgauge.store.upkeep.move import move_to_postgresql
-from jobgauge.store.users import User
 from tests.released.contents import PASSWORD, contents_of_spool, contents_of_store
 from tests.released.surface import surface_of
 from tests.support.every_metric import as_batches, make_every_metric

@@ -1,11 +1,11 @@
 import pytest
 
-from jobgauge.analysis.charts import charts_of
+from jobgauge.analysis.drawing.charts import charts_of
 from jobgauge.analysis.findings.finding import Place
 from jobgauge.render.evidence import facts_of, when, where
-from jobgauge.render.evidence_charts import evidence_charts
 from jobgauge.render.html import render_html_file
-from jobgauge.render.terminal import print_reports
+from jobgauge.render.pages.evidence_charts import evidence_charts
+from jobgauge.render.terminal.report import print_reports
 from jobgauge.series.block import JobSeries
 from tests.analysis.builders import report_of
 from tests.support.every_metric import make_every_metric

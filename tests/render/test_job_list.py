@@ -9,8 +9,8 @@ from rich.cells import cell_len
 from jobgauge.analysis.job_row import row_of_job
 from jobgauge.analysis.limits import Limits
 from jobgauge.model.job import UNNAMED_STEP, GpuUsage, Jobstats, NodeUsage, Step
-from jobgauge.render.job_list import job_table
-from jobgauge.render.job_list_data import job_csv, job_json
+from jobgauge.render.data.job_list import job_csv, job_json
+from jobgauge.render.terminal.job_list import job_table
 from jobgauge.series.block import JobSeries
 from tests.support.job_mix import accounted_job, job_mix
 from tests.support.jobs import GIB, make_job

@@ -2,13 +2,13 @@ import re
 
 import pytest
 
-from jobgauge.analysis.charts import EVERY_SCOPE, charts_of
+from jobgauge.analysis.drawing.charts import EVERY_SCOPE, charts_of
 from jobgauge.analysis.limits import Limits
 from jobgauge.analysis.report import analyse
 from jobgauge.model.catalogue import ABSENT, CATALOGUE, GROUPS
 from jobgauge.model.run import Run
 from jobgauge.render import html
-from jobgauge.render.terminal import print_reports
+from jobgauge.render.terminal.report import print_reports
 from jobgauge.series.block import JobSeries
 from tests.support.every_metric import make_every_metric, make_reason
 from tests.support.jobs import make_job

@@ -2,7 +2,7 @@ import re
 
 from jobgauge.render.html import render_html_file
 from jobgauge.render.overview import overview_of
-from jobgauge.render.terminal import print_reports
+from jobgauge.render.terminal.report import print_reports
 from tests.analysis.builders import report_of, report_on, saved_job, step
 from tests.support.jobs import GIB
 

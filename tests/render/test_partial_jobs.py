@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 from jobgauge.analysis.report import Report
 from jobgauge.model.job import UNDATED, UNNAMED_JOB, UNNAMED_STEP, GpuUsage, Job, Jobstats, NodeUsage, Step
-from jobgauge.render.as_json import render_json
+from jobgauge.render.data.as_json import render_json
 from jobgauge.render.html import environment
 from jobgauge.render.overview import overview_of
-from jobgauge.render.terminal import print_reports
+from jobgauge.render.terminal.report import print_reports
 from tests.analysis.builders import report_of, saved_job, untimed
 from tests.support.jobs import GIB, MIB, START
 

@@ -7,7 +7,7 @@ from jobgauge.render.details import details_of, timeline_in_words
 from jobgauge.render.gauges import gauges_of
 from jobgauge.render.html import render_html_file
 from jobgauge.render.step_rows import step_table
-from jobgauge.render.terminal import print_reports
+from jobgauge.render.terminal.report import print_reports
 from jobgauge.render.titles import job_name, run_labels
 from tests.analysis.builders import report_of, report_on, saved_job, step, untimed
 from tests.support.jobs import GIB, START

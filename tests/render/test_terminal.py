@@ -8,8 +8,8 @@ from jobgauge.analysis.limits import Limits
 from jobgauge.analysis.report import analyse
 from jobgauge.model.job import Step
 from jobgauge.model.run import Run
-from jobgauge.render.as_json import render_json
-from jobgauge.render.terminal import print_reports
+from jobgauge.render.data.as_json import render_json
+from jobgauge.render.terminal.report import print_reports
 from jobgauge.series.assemble import blocks_from_frames
 from jobgauge.series.block import JobSeries
 from tests.support.jobs import GIB, make_job

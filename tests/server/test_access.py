@@ -3,7 +3,7 @@ import time
 import pytest
 
 from jobgauge.store.access import Identity
-from jobgauge.store.credentials import LINK_LIFETIME_S, SESSION_LIFETIME_S
+from jobgauge.store.people.credentials import LINK_LIFETIME_S, SESSION_LIFETIME_S
 
 API = ["/api/v1/jobs/100", "/api/v1/runs/1/charts", "/api/v1/metrics"]
 PAGES = ["/", "/jobs/100", "/nodes", "/nodes/node1"]

@@ -7,21 +7,21 @@ from dataclasses import replace
 import pytest
 
 from jobgauge.analysis.limits import Limits
-from jobgauge.cli import parallel
+from jobgauge.cli.common import parallel
 from jobgauge.cli.main import main
 from jobgauge.model.hours import DAY_S, date_of, parts_of
 from jobgauge.model.run import Run
 from jobgauge.notify.settings import NotifySettings
 from jobgauge.series.block import JobSeries
+from jobgauge.server.background.summarise import summarise_stale_runs
 from jobgauge.server.background.turns import keep_running
 from jobgauge.server.dashboards.counting import keep_daily_totals
 from jobgauge.server.dashboards.glancing import glance_at_running
-from jobgauge.server.summarise import summarise_stale_runs
-from jobgauge.store import labels
-from jobgauge.store.cockpit_search import delete_ended_before, delete_run
 from jobgauge.store.daily import changes
 from jobgauge.store.daily.counting import count_due_days
-from jobgauge.store.notices import put_notice
+from jobgauge.store.jobs import labels
+from jobgauge.store.people.notices import put_notice
+from jobgauge.store.queries.cockpit_search import delete_ended_before, delete_run
 from tests.server.test_ranking import run
 from tests.support import archives
 from tests.support.every_metric import as_batches

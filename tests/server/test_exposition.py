@@ -6,8 +6,8 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from jobgauge.model.job import Step
-from jobgauge.server import exposition
-from jobgauge.server.summarise import summarise_stale_runs
+from jobgauge.server.administration import exposition
+from jobgauge.server.background.summarise import summarise_stale_runs
 from jobgauge.store.shared_state import Poll, PrometheusHealth, write_poll, write_prometheus_health
 from tests.support.jobs import GIB, START, make_job
 

@@ -7,8 +7,8 @@ import pytest
 
 from jobgauge.cli.server_destination import ServerDestination
 from jobgauge.model.job import Step
-from jobgauge.slurm.delivery import MAX_DELIVERY_BYTES, Delivery, Receipt, Status
-from jobgauge.slurm.marks import Marks
+from jobgauge.slurm.following.delivery import MAX_DELIVERY_BYTES, Delivery, Receipt, Status
+from jobgauge.slurm.following.marks import Marks
 from jobgauge.store.access import Identity
 from tests.support.jobs import START, make_job
 

@@ -5,10 +5,10 @@ from jobgauge.analysis.limits import Limits
 from jobgauge.model.job_query import JobQuery
 from jobgauge.model.job_row import COLUMNS
 from jobgauge.series.block import JobSeries
-from jobgauge.server import summarise
+from jobgauge.server.background import summarise
+from jobgauge.server.background.summarise import summarise_stale_runs
 from jobgauge.server.lists import job_lists
 from jobgauge.server.site import Site
-from jobgauge.server.summarise import summarise_stale_runs
 from jobgauge.store.samples.reading import read_series
 from tests.support.job_mix import accounted_job, job_mix
 from tests.support.jobs import START, make_job

@@ -17,14 +17,14 @@ from jobgauge.model.job_query import JobQuery
 from jobgauge.model.job_refinements import LABEL_SORTS
 from jobgauge.model.job_row import COLUMNS
 from jobgauge.model.submission import SCRIPT_KEY
-from jobgauge.render.list_view import sparkline_path
+from jobgauge.render.pages.list_view import sparkline_path
 from jobgauge.server.api import job_list
 from jobgauge.server.app import create_app
+from jobgauge.server.background.summarise import summarise_some
 from jobgauge.server.site import Site
-from jobgauge.server.summarise import summarise_some
-from jobgauge.store import job_order
 from jobgauge.store.access import Identity
-from jobgauge.store.labels import add_tags, put_metadata, read_tags
+from jobgauge.store.jobs.labels import add_tags, put_metadata, read_tags
+from jobgauge.store.queries import job_order
 from tests.support.job_mix import accounted_job, job_mix
 from tests.support.jobs import GIB, START, make_job
 from tests.support.samples import make_batch

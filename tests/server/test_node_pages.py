@@ -6,10 +6,10 @@ import pytest
 
 from jobgauge.model.batch import Batch
 from jobgauge.model.frames import Sample, SeriesKey
-from jobgauge.render.node_view import Scale, bar_of, job_marks
+from jobgauge.render.pages.node_view import Scale, bar_of, job_marks
+from jobgauge.server.background.summarise import summarise_stale_runs
 from jobgauge.server.pages import nodes as node_pages
-from jobgauge.server.summarise import summarise_stale_runs
-from jobgauge.store.node_states import NodeState, put_node_states
+from jobgauge.store.jobs.node_states import NodeState, put_node_states
 from tests.support.cockpit_site import cockpit_site
 from tests.support.collector import line, usual_tick
 from tests.support.jobs import GIB, make_job

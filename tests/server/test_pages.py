@@ -3,9 +3,9 @@ import re
 import pytest
 
 from jobgauge.model.catalogue import CATALOGUE
+from jobgauge.server.background.summarise import summarise_stale_runs
 from jobgauge.server.example import load_examples
 from jobgauge.server.pages.job_list import PAGE_SIZE
-from jobgauge.server.summarise import summarise_stale_runs
 from tests.support.jobs import START, make_job
 
 

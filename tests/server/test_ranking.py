@@ -4,15 +4,15 @@ from dataclasses import replace
 import pytest
 
 from jobgauge.analysis.limits import Limits
-from jobgauge.analysis.ranking import Ranker
+from jobgauge.analysis.waste.ranking import Ranker
 from jobgauge.model.job import Recording
 from jobgauge.model.job_query import JobQuery
 from jobgauge.model.ranking_query import ranking_query
 from jobgauge.series.block import JobSeries
 from jobgauge.server.api import top as top_route
+from jobgauge.server.background.summarise import summarise_stale_runs
 from jobgauge.server.dashboards.glancing import glance_at_running
 from jobgauge.server.lists.rankings import rank_period
-from jobgauge.server.summarise import summarise_stale_runs
 from jobgauge.store.access import Identity
 from tests.support.every_metric import as_batches
 from tests.support.job_mix import accounted_job, job_mix

@@ -3,9 +3,9 @@
 import pytest
 from sqlalchemy import event, update
 
+from jobgauge.server.background.summarise import summarise_stale_runs
 from jobgauge.server.runs import related
-from jobgauge.server.summarise import summarise_stale_runs
-from jobgauge.store.schema import summaries
+from jobgauge.store.schema.derived_tables import summaries
 from tests.support.jobs import START
 from tests.support.repeats import DAY, run_on_day, task, used, waiting
 

@@ -10,13 +10,13 @@ from sqlalchemy import func, select
 from jobgauge.analysis.limits import Limits
 from jobgauge.identity.throttle import for_password
 from jobgauge.server.app import create_app
+from jobgauge.server.background.store_destination import StoreDestination
 from jobgauge.server.signing_in import seals, throttle
 from jobgauge.server.site import Site
 from jobgauge.server.starting import SERVING_LOCK, start_on
-from jobgauge.server.store_destination import StoreDestination
-from jobgauge.slurm.delivery import Status
-from jobgauge.slurm.marks import Marks
-from jobgauge.store import schema
+from jobgauge.slurm.following.delivery import Status
+from jobgauge.slurm.following.marks import Marks
+from jobgauge.store.schema import people_tables
 from jobgauge.store.store import Store
 
 
@@ -40,7 +40,7 @@ def test_limits_that_have_rested_are_forgotten(site, monkeypatch):
     monkeypatch.setattr(time, "time", lambda: later)
     throttle.take(database, for_password("alice", "192.0.2.1", is_known_browser=True))
     with database.read() as connection:
-        assert connection.scalars(select(func.length(schema.tries.c.digest))).all() == [32]
+        assert connection.scalars(select(func.length(people_tables.tries.c.digest))).all() == [32]
 
 
 def test_a_nonce_from_one_works_once_on_either(site, other):

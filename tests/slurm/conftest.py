@@ -4,8 +4,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from jobgauge.slurm import follower, following, lookup, pace
-from jobgauge.slurm.site import Node, Site
+from jobgauge.slurm.asking import lookup
+from jobgauge.slurm.asking.site import Node, Site
+from jobgauge.slurm.following import follower, pace
+from jobgauge.slurm.following import loop as following
 from jobgauge.store.store import Store
 from tests.slurm.followed import Followed
 from tests.support.jobs import GIB, START

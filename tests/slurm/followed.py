@@ -1,10 +1,10 @@
 """A fake Slurm that is followed into a real store, on the fake's clock."""
 
 from jobgauge.analysis.limits import Limits
+from jobgauge.server.background.store_destination import StoreDestination
 from jobgauge.server.site import Site
-from jobgauge.server.store_destination import StoreDestination
-from jobgauge.slurm.delivery import Receipt
-from jobgauge.slurm.following import Following
+from jobgauge.slurm.following.delivery import Receipt
+from jobgauge.slurm.following.loop import Following
 from jobgauge.store.access import Identity
 
 INTERVAL_S = 10

@@ -6,7 +6,7 @@ import json
 from datetime import UTC
 
 from jobgauge.model.job import Job
-from jobgauge.slurm.saved_text import read_text
+from jobgauge.slurm.saved.text import read_text
 from tests.support.jobs import MIB
 from tests.support.spelling import slurm_duration, slurm_time
 

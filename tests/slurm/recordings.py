@@ -5,9 +5,9 @@ from datetime import UTC
 from pathlib import Path
 
 from jobgauge.model.job import Job
-from jobgauge.slurm.sacct import COLUMNS, parse_sacct
-from jobgauge.slurm.saved_file import read_file
-from jobgauge.slurm.squeue import parse_squeue
+from jobgauge.slurm.records.sacct import COLUMNS, parse_sacct
+from jobgauge.slurm.records.squeue import parse_squeue
+from jobgauge.slurm.saved.one_file import read_file
 from jobgauge.slurm.tables.header import parse_columns
 
 FOLDER = Path(__file__).parents[1] / "fixtures" / "slurm"

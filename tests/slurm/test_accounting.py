@@ -3,8 +3,8 @@
 import pytest
 
 from jobgauge.model.job import Step
-from jobgauge.slurm.sacct import parse_sacct
-from jobgauge.slurm.sstat import COLUMNS, parse_sstat
+from jobgauge.slurm.records.sacct import parse_sacct
+from jobgauge.slurm.records.sstat import COLUMNS, parse_sstat
 from tests.slurm.recordings import DELIMITER, EARLY, RECORDED_COLUMNS, accounted, edited, recording, the
 from tests.support.jobs import MIB
 

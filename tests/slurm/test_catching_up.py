@@ -6,9 +6,9 @@ import pytest
 
 from jobgauge.model.errors import BadInputError, JobgaugeError
 from jobgauge.model.job import Step
-from jobgauge.slurm import outbox
-from jobgauge.slurm.commands import SlurmError, SlurmMissingError, SlurmTimeoutError, SlurmTooWideError
-from jobgauge.slurm.following import followed_cluster
+from jobgauge.slurm.asking.commands import SlurmError, SlurmMissingError, SlurmTimeoutError, SlurmTooWideError
+from jobgauge.slurm.following import outbox
+from jobgauge.slurm.following.loop import followed_cluster
 from tests.support.jobs import START, make_job
 
 HOUR, DAY = 3600, 86400

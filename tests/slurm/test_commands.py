@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from jobgauge.slurm.commands import (
+from jobgauge.slurm.asking.commands import (
     SlurmError,
     SlurmMissingError,
     SlurmTimeoutError,

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from jobgauge.model.errors import BadInputError
 from jobgauge.model.job import Job, is_job_id
-from jobgauge.slurm.values import LATEST_TIME
+from jobgauge.slurm.spelling.values import LATEST_TIME
 from tests.slurm.printed import answer
 from tests.slurm.recordings import read, recording
 

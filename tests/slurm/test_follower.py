@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 
 from jobgauge.model.job import Step
-from jobgauge.slurm.commands import SlurmError, SlurmTimeoutError
+from jobgauge.slurm.asking.commands import SlurmError, SlurmTimeoutError
 from tests.support.jobs import MIB, START, make_job
 
 DOWN = SlurmError("it is down")
@@ -265,7 +265,7 @@ def test_run_times_take_turns_and_hold_up_no_change(followed, monkeypatch):
         ages = {"1": 100, "2": 1000, "3": 2000}
         return [replace(RUNNING, job_id=n, raw_id=int(n), elapsed_s=age + seconds) for n, age in ages.items()]
 
-    monkeypatch.setattr("jobgauge.slurm.follower._RUN_TIMES_PER_POLL", 1)
+    monkeypatch.setattr("jobgauge.slurm.following.follower._RUN_TIMES_PER_POLL", 1)
     followed.sampled_nodes = ["node1"]
     followed.sees(*after(0))
     *same, oldest = after(10)

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jobgauge.slurm.hostlist import expand_hosts
+from jobgauge.slurm.spelling.hostlist import expand_hosts
 
 
 @pytest.mark.parametrize(

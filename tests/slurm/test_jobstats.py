@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from jobgauge.model.job import UNNAMED_JOB, GpuUsage, Jobstats, NodeUsage
 from jobgauge.model.run import collect_runs
-from jobgauge.slurm.jobstats import MAX_SUMMARY_BYTES, parse_jobstats
-from jobgauge.slurm.skipped import Skipped
+from jobgauge.slurm.records.jobstats import MAX_SUMMARY_BYTES, parse_jobstats
+from jobgauge.slurm.saved.skipped import Skipped
 from tests.slurm.printed import answer, found, job_in, jobs_in, summary_blob
 from tests.slurm.recordings import edited, recording, summary
 from tests.support.jobs import GIB

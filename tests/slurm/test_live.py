@@ -7,9 +7,9 @@ import pytest
 
 from jobgauge.model.errors import BadInputError
 from jobgauge.model.job import Step
-from jobgauge.slurm import sacct
-from jobgauge.slurm.live import Slurm
-from jobgauge.slurm.site import with_site_facts
+from jobgauge.slurm.asking.live import Slurm
+from jobgauge.slurm.asking.site import with_site_facts
+from jobgauge.slurm.records import sacct
 from tests.slurm.recordings import DELIMITER, FOLDER, RECORDED_COLUMNS, queued
 from tests.support.jobs import make_job
 

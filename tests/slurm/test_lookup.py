@@ -2,8 +2,8 @@ import pytest
 
 from jobgauge.model.errors import BadInputError
 from jobgauge.model.job import Step
-from jobgauge.slurm.commands import SlurmError, SlurmMissingError, SlurmTimeoutError
-from jobgauge.slurm.lookup import look_up
+from jobgauge.slurm.asking.commands import SlurmError, SlurmMissingError, SlurmTimeoutError
+from jobgauge.slurm.asking.lookup import look_up
 from tests.slurm.recordings import EARLY, accounted, queued
 from tests.support.jobs import MIB, START, make_job
 

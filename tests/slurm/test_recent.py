@@ -10,10 +10,10 @@ import pytest
 from jobgauge.model.errors import BadInputError
 from jobgauge.model.job import Step
 from jobgauge.model.job_query import JobQuery
-from jobgauge.slurm import recent
-from jobgauge.slurm.commands import SlurmError, SlurmTimeoutError
-from jobgauge.slurm.recent import RecentJobs
-from jobgauge.slurm.site import Node, Site
+from jobgauge.slurm.asking import recent
+from jobgauge.slurm.asking.commands import SlurmError, SlurmTimeoutError
+from jobgauge.slurm.asking.recent import RecentJobs
+from jobgauge.slurm.asking.site import Node, Site
 from tests.support.jobs import START, make_job
 
 SACCT = """

@@ -3,9 +3,9 @@
 import pytest
 
 from jobgauge.analysis.repeats.outcome import outcome_of
-from jobgauge.cli.related import related_in_slurm
+from jobgauge.cli.sources.related import related_in_slurm
 from jobgauge.settings import Settings
-from jobgauge.slurm import related
+from jobgauge.slurm.asking import related
 from tests.analysis.builders import report_of
 from tests.support.jobs import START
 from tests.support.repeats import DAY, run_on_day

@@ -8,11 +8,11 @@ import pytest
 from jobgauge.model.merge import merge
 from jobgauge.model.request import Request, SiteFacts
 from jobgauge.model.run import Run
-from jobgauge.slurm.live import Slurm
-from jobgauge.slurm.lookup import look_up
-from jobgauge.slurm.squeue import parse_squeue
-from jobgauge.slurm.typed_options import request_in_command, request_in_script
-from jobgauge.store.run_rows import facts_of, job_of
+from jobgauge.slurm.asking.live import Slurm
+from jobgauge.slurm.asking.lookup import look_up
+from jobgauge.slurm.records.squeue import parse_squeue
+from jobgauge.slurm.records.typed_options import request_in_command, request_in_script
+from jobgauge.store.jobs.run_rows import facts_of, job_of
 from tests.slurm.recordings import EARLY, edited, queued, recording, saved
 from tests.support.jobs import START, make_job
 

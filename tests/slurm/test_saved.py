@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from jobgauge.model.errors import BadInputError
 from jobgauge.model.job import is_job_id
-from jobgauge.slurm import saved_file
-from jobgauge.slurm.saved import SavedInput
+from jobgauge.slurm.saved import one_file as saved_file
+from jobgauge.slurm.saved.files import SavedInput
 from tests.slurm.recordings import edited, recording, saved
 
 RECORD, PAGE = recording("scontrol.gpu.txt"), recording("details-page.txt")

@@ -5,8 +5,8 @@ import pytest
 
 from jobgauge.model.errors import BadInputError
 from jobgauge.model.run import collect_runs
-from jobgauge.slurm.json_extent import MAX_NESTING
-from jobgauge.slurm.skipped import Skipped
+from jobgauge.slurm.saved.json_extent import MAX_NESTING
+from jobgauge.slurm.saved.skipped import Skipped
 from tests.slurm.printed import answer, found, job_in, jobs_in, tres_list, wrapped
 from tests.slurm.recordings import facts, recording, saved, summary, the
 from tests.support.jobs import GIB, MIB

@@ -2,7 +2,7 @@
 
 import pytest
 
-from jobgauge.slurm.site import Site, parse_nodes, parse_partitions, with_site_facts
+from jobgauge.slurm.asking.site import Site, parse_nodes, parse_partitions, with_site_facts
 from tests.support.jobs import GIB, MIB, make_job
 
 PARTITION = "PartitionName=main MaxTime=UNLIMITED OverSubscribe=NO JobDefaults=(null) DefMemPerNode=UNLIMITED"

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from jobgauge.model.job import Placement
-from jobgauge.slurm.commands import SlurmError
-from jobgauge.slurm.squeue import parse_squeue
+from jobgauge.slurm.asking.commands import SlurmError
+from jobgauge.slurm.records.squeue import parse_squeue
 from tests.slurm.printed import wrapped
 from tests.slurm.recordings import EARLY, facts, recording, summary
 from tests.support.jobs import GIB, MIB

@@ -4,7 +4,7 @@ import pytest
 
 from jobgauge.model.errors import JobgaugeError
 from jobgauge.model.submission import MAX_TEXT_LENGTH
-from jobgauge.slurm.submissions import SCRIPTS_PER_POLL, SubmissionFetcher
+from jobgauge.slurm.following.submissions import SCRIPTS_PER_POLL, SubmissionFetcher
 from tests.support.jobs import START, make_job
 
 
@@ -37,7 +37,9 @@ class Asked:
 
 @pytest.fixture
 def slurm(monkeypatch):
-    monkeypatch.setattr("jobgauge.slurm.pace.time.monotonic", lambda: 0)  # no call takes time, so none rests
+    monkeypatch.setattr(
+        "jobgauge.slurm.following.pace.time.monotonic", lambda: 0
+    )  # no call takes time, so none rests
     return Asked()
 
 

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from jobgauge.model.errors import BadInputError
 from jobgauge.model.job import UNDATED, Job, Step
 from jobgauge.model.run import collect_runs
-from jobgauge.slurm.skipped import Skipped
+from jobgauge.slurm.saved.skipped import Skipped
 from jobgauge.slurm.tables.header import parse_columns
 from tests.slurm.recordings import edited, facts, read, recording, saved, summary, the
 from tests.slurm.table_writer import as_csv

@@ -1,7 +1,7 @@
 import pytest
 
-from jobgauge.slurm.controller import parse_gpu_indices
-from jobgauge.slurm.tres import count_gres_gpus, parse_tres, resources
+from jobgauge.slurm.records.controller import parse_gpu_indices
+from jobgauge.slurm.spelling.tres import count_gres_gpus, parse_tres, resources
 from tests.support.jobs import GIB
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jobgauge.slurm.values import (
+from jobgauge.slurm.spelling.values import (
     Fields,
     parse_count,
     parse_duration,

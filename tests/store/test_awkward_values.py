@@ -7,15 +7,16 @@ from sqlalchemy import func, select
 
 from jobgauge.analysis.limits import Limits
 from jobgauge.model.job_query import JobQuery
+from jobgauge.server.background.summarise import summarise_some
 from jobgauge.server.lists.job_rows import find_listing
-from jobgauge.server.summarise import summarise_some
-from jobgauge.store import labels
 from jobgauge.store.access import Caller, Identity
-from jobgauge.store.cockpit_search import Search, find_started
 from jobgauge.store.daily.counting import count_due_days
 from jobgauge.store.daily.summing import sum_due_spans
-from jobgauge.store.marks import marks_after
-from jobgauge.store.schema import runs, summaries
+from jobgauge.store.jobs import labels
+from jobgauge.store.jobs.marks import marks_after
+from jobgauge.store.queries.cockpit_search import Search, find_started
+from jobgauge.store.schema.derived_tables import summaries
+from jobgauge.store.schema.run_tables import runs
 from tests.support.jobs import make_job
 
 pytestmark = pytest.mark.both_databases

@@ -14,8 +14,8 @@ from jobgauge.clustercockpit.line_protocol import LineReader
 from jobgauge.series.collected import SentSeries, Tick
 from jobgauge.series.collected_pieces import decimals_in, pieces_from_ticks
 from jobgauge.series.pieces import Piece
+from jobgauge.server.background.summarise import summarise_stale_runs
 from jobgauge.server.site import Site
-from jobgauge.server.summarise import summarise_stale_runs
 from jobgauge.store.samples import collected_frames, collected_nodes
 from jobgauge.store.samples.collected import read_sent
 from jobgauge.store.samples.collected_series import includes, packed, unpacked

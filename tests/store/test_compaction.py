@@ -18,7 +18,7 @@ from jobgauge.store.samples.chunks import read_pieces
 from jobgauge.store.samples.compaction import compact, compacting
 from jobgauge.store.samples.partitions import release_space
 from jobgauge.store.samples.reading import AGENTS
-from jobgauge.store.schema import chunks, frames, layouts, nodes
+from jobgauge.store.schema.sample_tables import chunks, frames, layouts, nodes
 from tests.support.jobs import START
 from tests.support.samples import make_batch
 

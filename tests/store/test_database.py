@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from jobgauge.store import sqlite
 from jobgauge.store.access import Identity
 from jobgauge.store.database import StoreError
-from jobgauge.store.sqlite import file_system_of
+from jobgauge.store.engines import sqlite
+from jobgauge.store.engines.sqlite import file_system_of
 from jobgauge.store.store import Store
 from tests.support.jobs import make_job
 

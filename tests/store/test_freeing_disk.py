@@ -15,10 +15,10 @@ from jobgauge.model.batch import Batch
 from jobgauge.model.frames import Frame, Layout, SeriesKey
 from jobgauge.model.retention import RetentionSettings
 from jobgauge.server.background import housekeeping
+from jobgauge.server.background.summarise import summarise_some
 from jobgauge.server.site import Site
-from jobgauge.server.summarise import summarise_some
 from jobgauge.store.samples.partitions import prepare_past
-from jobgauge.store.schema import chunks, frames
+from jobgauge.store.schema.sample_tables import chunks, frames
 from tests.support.ageing import DAY
 from tests.support.jobs import make_job
 from tests.support.postgresql import shared_server

@@ -18,18 +18,18 @@ from jobgauge.notify.settings import NotifySettings
 from jobgauge.notify.setup import channels_of
 from jobgauge.server.administration.health import health_of
 from jobgauge.server.background.housekeeping import ageing
+from jobgauge.server.background.summarise import summarise_some
+from jobgauge.server.background.tasks import heavy_tasks
 from jobgauge.server.lists.job_rows import find_listing
 from jobgauge.server.lists.rankings import rank_period
 from jobgauge.server.notifying import context_of
 from jobgauge.server.site import Site
-from jobgauge.server.summarise import summarise_some
-from jobgauge.server.tasks import heavy_tasks
 from jobgauge.settings import Settings
-from jobgauge.store import job_order
 from jobgauge.store.access import Identity
 from jobgauge.store.daily.counting import count_due_days
 from jobgauge.store.daily.summing import sum_due_spans
-from jobgauge.store.fetched import runs_due
+from jobgauge.store.derived.fetched import runs_due
+from jobgauge.store.queries import job_order
 from tests.support.centre import DAY, HABITS, USERS, job_of_habit
 from tests.support.mailbox import running_mailbox
 

@@ -15,7 +15,7 @@ from sqlalchemy import inspect, text
 
 from jobgauge.store import migrating, migrations
 from jobgauge.store.database import Database, StoreError
-from jobgauge.store.marks import read_mark, write_mark
+from jobgauge.store.jobs.marks import read_mark, write_mark
 from jobgauge.store.schema import metadata
 from tests.support.postgresql import shared_server
 

@@ -12,9 +12,9 @@ from jobgauge.analysis.limits import Limits
 from jobgauge.cli.main import main
 from jobgauge.server.app import create_app
 from jobgauge.server.site import Site
-from jobgauge.store import postgresql
 from jobgauge.store.access import Identity
 from jobgauge.store.database import Database, StoreError
+from jobgauge.store.engines import postgresql
 from jobgauge.store.shards.each_server import on_each_server
 from jobgauge.store.store import Store
 from tests.support.jobs import make_job

@@ -9,11 +9,12 @@ from sqlalchemy import func, insert, select
 from jobgauge.analysis.limits import Limits
 from jobgauge.model.batch import Gap
 from jobgauge.model.retention import RetentionSettings
-from jobgauge.server.summarise import summarise_some
+from jobgauge.server.background.summarise import summarise_some
 from jobgauge.store.access import Identity
 from jobgauge.store.retention.clock import advance_clock
 from jobgauge.store.samples.layouts import UNUSED_AFTER_S
-from jobgauge.store.schema import audit_log, layouts, sample_gaps
+from jobgauge.store.schema.people_tables import audit_log
+from jobgauge.store.schema.sample_tables import layouts, sample_gaps
 from tests.support.ageing import DAY, job_batch, keep_house_after
 from tests.support.jobs import GIB, START, make_job
 from tests.support.jobs_listed import listed_ids, stored_row

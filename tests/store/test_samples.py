@@ -4,11 +4,11 @@ import pytest
 from sqlalchemy import delete
 
 from jobgauge.analysis.limits import Limits
+from jobgauge.server.background.summarise import summarise_stale_runs
 from jobgauge.server.site import Site
-from jobgauge.server.summarise import summarise_stale_runs
 from jobgauge.store.access import Identity
 from jobgauge.store.samples.registry import UnknownLayoutError
-from jobgauge.store.schema import frames
+from jobgauge.store.schema.sample_tables import frames
 from tests.support.jobs import START, make_job
 from tests.support.jobs_listed import stored_row
 from tests.support.samples import make_batch

@@ -9,18 +9,19 @@ import pytest
 from sqlalchemy import select, update
 
 from jobgauge.analysis.limits import Limits
-from jobgauge.analysis.ranking import Ranker
+from jobgauge.analysis.waste.ranking import Ranker
 from jobgauge.model.job_query import JobQuery
 from jobgauge.model.ranking_query import ranking_query
 from jobgauge.series.block import JobSeries
+from jobgauge.server.background.summarise import summarise_some
 from jobgauge.server.lists.rankings import rank_period
-from jobgauge.server.summarise import summarise_some
-from jobgauge.store import job_order
 from jobgauge.store.access import Identity
 from jobgauge.store.daily import summing
 from jobgauge.store.daily.changes import delete_runs
 from jobgauge.store.daily.spans import summed_spans
-from jobgauge.store.schema import runs, summaries
+from jobgauge.store.queries import job_order
+from jobgauge.store.schema.derived_tables import summaries
+from jobgauge.store.schema.run_tables import runs
 from tests.support.centre import DAY, HABITS, USERS, job_of_habit
 from tests.support.stores import store_on
 

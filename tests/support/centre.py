@@ -13,11 +13,11 @@ from jobgauge.analysis.limits import Limits
 from jobgauge.model.job import GpuUsage, Jobstats, NodeUsage, Step
 from jobgauge.model.run import Run
 from jobgauge.series.block import JobSeries
-from jobgauge.server.summarise import summarise_some
+from jobgauge.server.background.summarise import summarise_some
 from jobgauge.store.access import Identity
-from jobgauge.store.archive import write_archive
 from jobgauge.store.daily.counting import count_due_days
-from jobgauge.store.runs import insert_run
+from jobgauge.store.derived.archive import write_archive
+from jobgauge.store.jobs.runs import insert_run
 from jobgauge.store.store import Store
 from tests.corpus import recorded
 from tests.corpus.case import load_cases

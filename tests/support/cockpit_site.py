@@ -11,7 +11,10 @@ from jobgauge.server.app import create_app
 from jobgauge.server.site import Site
 from jobgauge.store.access import Identity
 from jobgauge.store.samples.frames import FrameWriter
-from jobgauge.store.schema import collected_series, credentials, metadata, runs
+from jobgauge.store.schema import metadata
+from jobgauge.store.schema.people_tables import credentials
+from jobgauge.store.schema.run_tables import runs
+from jobgauge.store.schema.sample_tables import collected_series
 from tests.support.adapter import PUBLIC_KEY, Adapter, site_jwt
 from tests.support.stores import store_on
 

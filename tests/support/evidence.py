@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from jobgauge.analysis.charts import EVERY_SCOPE, charts_of
+from jobgauge.analysis.drawing.charts import EVERY_SCOPE, charts_of
 from jobgauge.analysis.findings.finding import Evidence, Finding
 from tests.analysis.builders import report_of
 from tests.support.jobs import START

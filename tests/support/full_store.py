@@ -12,19 +12,21 @@ from jobgauge.clustercockpit.line_protocol import LineReader
 from jobgauge.model.batch import Batch
 from jobgauge.model.catalogue import BUSY_PROGRAM
 from jobgauge.model.frames import Sample, SeriesKey
+from jobgauge.server.background.summarise import summarise_stale_runs
 from jobgauge.server.site import Site
-from jobgauge.server.summarise import summarise_stale_runs
-from jobgauge.store import audit, fetched, labels, notices, prepared
 from jobgauge.store.access import Identity
 from jobgauge.store.daily.counting import count_due_days
 from jobgauge.store.daily.summing import sum_due_spans
 from jobgauge.store.database import Database
-from jobgauge.store.node_states import put_machine_state
-from jobgauge.store.notes import add_note
+from jobgauge.store.derived import fetched, prepared
+from jobgauge.store.jobs import labels
+from jobgauge.store.jobs.node_states import put_machine_state
+from jobgauge.store.jobs.notes import add_note
+from jobgauge.store.people import audit, notices
+from jobgauge.store.people.shares import add_share
+from jobgauge.store.people.users import User
 from jobgauge.store.samples.compaction import compact
 from jobgauge.store.schema import metadata
-from jobgauge.store.shares import add_share
-from jobgauge.store.users import User
 from tests.support.jobs import make_job
 from tests.support.series import make_series
 

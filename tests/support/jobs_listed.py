@@ -2,9 +2,9 @@
 
 from jobgauge.model.job_query import JobQuery
 from jobgauge.store.access import Identity
-from jobgauge.store.job_order import ordered_ids
-from jobgauge.store.job_search import read_rows
-from jobgauge.store.row_details import read_details
+from jobgauge.store.queries.job_order import ordered_ids
+from jobgauge.store.queries.job_search import read_rows
+from jobgauge.store.queries.row_details import read_details
 
 ADMIN = Identity("admin")
 

@@ -3,14 +3,14 @@
 import time
 
 from jobgauge.model.job import Step
-from jobgauge.store import audit
 from jobgauge.store.access import Identity
-from jobgauge.store.labels import put_metadata
-from jobgauge.store.node_states import NodeState, put_node_states
-from jobgauge.store.notes import add_note
+from jobgauge.store.jobs.labels import put_metadata
+from jobgauge.store.jobs.node_states import NodeState, put_node_states
+from jobgauge.store.jobs.notes import add_note
+from jobgauge.store.people import audit
+from jobgauge.store.people.shares import add_share
+from jobgauge.store.people.users import User
 from jobgauge.store.shared_state import Poll, write_poll
-from jobgauge.store.shares import add_share
-from jobgauge.store.users import User
 from tests.support.jobs import START
 from tests.support.series import make_block
 

@@ -8,12 +8,13 @@ from sqlalchemy import select, update
 from jobgauge.analysis.limits import Limits
 from jobgauge.model.batch import SAMPLES_PATH, encode_batch
 from jobgauge.server.app import create_app
+from jobgauge.server.background.summarise import summarise_stale_runs
 from jobgauge.server.site import Site
-from jobgauge.server.summarise import summarise_stale_runs
 from jobgauge.store.access import Identity
-from jobgauge.store.archive import read_archive
+from jobgauge.store.derived.archive import read_archive
 from jobgauge.store.samples.partitions import by_shard
-from jobgauge.store.schema import nodes, runs
+from jobgauge.store.schema.run_tables import runs
+from jobgauge.store.schema.sample_tables import nodes
 from jobgauge.store.store import Store
 from tests.support.jobs import START, make_job
 from tests.support.samples import make_batch

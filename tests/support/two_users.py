@@ -13,15 +13,15 @@ from starlette.routing import Mount
 from jobgauge.analysis.limits import Limits
 from jobgauge.series.block import JobSeries
 from jobgauge.server.app import create_app
+from jobgauge.server.background.summarise import summarise_stale_runs
 from jobgauge.server.site import Site
-from jobgauge.server.summarise import summarise_stale_runs
-from jobgauge.store import labels
-from jobgauge.store.credentials import digest_of
 from jobgauge.store.daily.counting import count_due_days
-from jobgauge.store.schema import notices
-from jobgauge.store.shares import add_share
+from jobgauge.store.jobs import labels
+from jobgauge.store.people.credentials import digest_of
+from jobgauge.store.people.shares import add_share
+from jobgauge.store.people.users import User
+from jobgauge.store.schema.people_tables import notices
 from jobgauge.store.store import Store
-from jobgauge.store.users import User
 from tests.server.route_rules import CALLERS, PLACES, Rule
 from tests.support.every_metric import as_batches
 from tests.support.jobs import make_job

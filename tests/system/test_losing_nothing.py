@@ -12,10 +12,11 @@ from uuid import uuid4
 import pytest
 
 from jobgauge.analysis.limits import Limits
+from jobgauge.server.background.store_destination import StoreDestination
 from jobgauge.server.site import Site
-from jobgauge.server.store_destination import StoreDestination
-from jobgauge.slurm import follower, following
-from jobgauge.slurm.live import Slurm
+from jobgauge.slurm.asking.live import Slurm
+from jobgauge.slurm.following import follower
+from jobgauge.slurm.following import loop as following
 from jobgauge.store.store import Store
 from tests.support.accounting_rows import sacct_rows, stored_rows
 from tests.support.serving import RemoteFollower, Server

@@ -11,8 +11,8 @@ import httpx2
 import pytest
 
 from jobgauge.model.batch import SAMPLES_PATH, encode_batch
-from jobgauge.slurm.cancelling import Canceller, CancelOrder, identity_of
-from jobgauge.slurm.live import Slurm
+from jobgauge.slurm.asking.live import Slurm
+from jobgauge.slurm.following.cancelling import Canceller, CancelOrder, identity_of
 from tests.support.gpu_frames import gpu_batch
 from tests.support.mailbox import as_variables, running_mailbox
 from tests.support.serving import RemoteFollower, Server, as_user

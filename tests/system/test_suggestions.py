@@ -7,10 +7,10 @@ import pytest
 from jobgauge.analysis.findings.finding import Evidence, Finding, Place
 from jobgauge.analysis.limits import Limits
 from jobgauge.analysis.measured import measure
-from jobgauge.analysis.suggestion import suggest
+from jobgauge.analysis.suggestions.suggestion import suggest
 from jobgauge.series.block import JobSeries
-from jobgauge.slurm.live import Slurm
-from jobgauge.slurm.lookup import look_up
+from jobgauge.slurm.asking.live import Slurm
+from jobgauge.slurm.asking.lookup import look_up
 from tests.support.jobs import MIB
 from tests.support.resubmitting import followed, submit_script
 from tests.support.waiting import wait_for

@@ -15,11 +15,11 @@ from sqlalchemy import insert
 from jobgauge.identity.passwords import hash_password
 from jobgauge.server.pages.routes import router as page_routes
 from jobgauge.store.access import Identity
-from jobgauge.store.credentials import digest_of
-from jobgauge.store.schema import notices
-from jobgauge.store.shares import add_share
+from jobgauge.store.people.credentials import digest_of
+from jobgauge.store.people.shares import add_share
+from jobgauge.store.people.users import User
+from jobgauge.store.schema.people_tables import notices
 from jobgauge.store.store import Store
-from jobgauge.store.users import User
 from tests.support import archives
 from tests.support.accessibility import barriers
 from tests.support.centre import centre_jobs, fill_centre

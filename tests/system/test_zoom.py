@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect
 
-from jobgauge.analysis.charts import charts_of
+from jobgauge.analysis.drawing.charts import charts_of
 from jobgauge.model.job import Step
 from jobgauge.render.html import render_html_file
 from jobgauge.series.block import JobSeries

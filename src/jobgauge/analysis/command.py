@@ -3,7 +3,7 @@
 A command asked for nothing. Inside a job it may be one of many, before, after or beside each other.
 """
 
-from jobgauge.analysis.memory_use import MemoryUse
+from jobgauge.analysis.usage.memory_use import MemoryUse
 from jobgauge.model.job import Recording
 
 SOURCE = "agent"

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from operator import attrgetter
 
-from jobgauge.analysis.coverage import has_started
 from jobgauge.analysis.findings import find
 from jobgauge.analysis.findings.finding import Finding
 from jobgauge.analysis.limits import Limits
 from jobgauge.analysis.measured import MeasuredJob, measure
 from jobgauge.analysis.report import Report
-from jobgauge.analysis.usage import efficiency
+from jobgauge.analysis.usage.coverage import has_started
+from jobgauge.analysis.usage.figures import efficiency
 from jobgauge.model.job import Job
 from jobgauge.model.job_row import USAGE_FIGURES, JobRow, RowFinding, RowUsage, job_row
 from jobgauge.series.block import JobSeries

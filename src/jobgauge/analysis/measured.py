@@ -3,13 +3,13 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from jobgauge.analysis.cpu import CpuUse, combined_cpu, measure_cpu
-from jobgauge.analysis.gpu import measure_gpu
-from jobgauge.analysis.gpu_use import GpuUse
-from jobgauge.analysis.memory import measure_memory
-from jobgauge.analysis.memory_use import MemoryUse
-from jobgauge.analysis.origin import judged_series
-from jobgauge.analysis.spread import Spread, spread_of
+from jobgauge.analysis.suggestions.spread import Spread, spread_of
+from jobgauge.analysis.usage.cpu import CpuUse, combined_cpu, measure_cpu
+from jobgauge.analysis.usage.gpu import measure_gpu
+from jobgauge.analysis.usage.gpu_use import GpuUse
+from jobgauge.analysis.usage.memory import measure_memory
+from jobgauge.analysis.usage.memory_use import MemoryUse
+from jobgauge.analysis.usage.origin import judged_series
 from jobgauge.model.job import Job, Jobstats
 from jobgauge.series.block import JobSeries
 
@@ -58,7 +58,7 @@ def measure(job: Job, series: JobSeries) -> MeasuredJob:
 
 def _with_hardware_use(measured: MeasuredJob) -> MeasuredJob:
     """It speaks only where the job's own counters do not."""
-    from jobgauge.analysis.hardware_use import cpu_from_shares, memory_from_samples
+    from jobgauge.analysis.usage.hardware_use import cpu_from_shares, memory_from_samples
 
     cpu, memory = measured.cpu, measured.memory
     if not measured.series.at_any_scope("cpu_time"):

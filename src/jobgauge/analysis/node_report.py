@@ -2,9 +2,14 @@
 
 from dataclasses import dataclass, replace
 
-from jobgauge.analysis.charts import Chart, charts_of
-from jobgauge.analysis.metrics import Filesystem, MetricSummary, summarise_filesystems, summarise_metrics
-from jobgauge.analysis.unmeasured import unmeasured_in
+from jobgauge.analysis.drawing.charts import Chart, charts_of
+from jobgauge.analysis.usage.metrics import (
+    Filesystem,
+    MetricSummary,
+    summarise_filesystems,
+    summarise_metrics,
+)
+from jobgauge.analysis.usage.unmeasured import unmeasured_in
 from jobgauge.series.block import JobSeries
 
 

@@ -3,21 +3,26 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from jobgauge.analysis.array_ranges import count_tasks
-from jobgauge.analysis.basis import Basis, basis_of_one_run
-from jobgauge.analysis.coverage import has_started
+from jobgauge.analysis.arrays.ranges import count_tasks
 from jobgauge.analysis.findings import find
 from jobgauge.analysis.findings.finding import Finding
+from jobgauge.analysis.history.step_table import StepUsage, steps_of
+from jobgauge.analysis.history.timeline import StateChange, timeline_of
 from jobgauge.analysis.limits import Limits
 from jobgauge.analysis.measured import MeasuredJob, measure
-from jobgauge.analysis.metrics import Filesystem, MetricSummary, summarise_filesystems, summarise_job_metrics
-from jobgauge.analysis.missing import hints_for
-from jobgauge.analysis.need import MemoryNeed, memory_need_of
-from jobgauge.analysis.step_table import StepUsage, steps_of
-from jobgauge.analysis.suggestion import Suggestion, suggest
-from jobgauge.analysis.timeline import StateChange, timeline_of
-from jobgauge.analysis.unmeasured import unmeasured_in
-from jobgauge.analysis.usage import Usage, usage_of
+from jobgauge.analysis.suggestions.basis import Basis, basis_of_one_run
+from jobgauge.analysis.suggestions.need import MemoryNeed, memory_need_of
+from jobgauge.analysis.suggestions.suggestion import Suggestion, suggest
+from jobgauge.analysis.usage.coverage import has_started
+from jobgauge.analysis.usage.figures import Usage, usage_of
+from jobgauge.analysis.usage.metrics import (
+    Filesystem,
+    MetricSummary,
+    summarise_filesystems,
+    summarise_job_metrics,
+)
+from jobgauge.analysis.usage.missing import hints_for
+from jobgauge.analysis.usage.unmeasured import unmeasured_in
 from jobgauge.analysis.verdict import Verdict, verdict_on
 from jobgauge.model.job import UNDATED, Job, Placement
 from jobgauge.model.run import Run

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from jobgauge.analysis.coverage import has_started, ran_out_of_memory, ran_to_completion
 from jobgauge.analysis.findings import is_judged
 from jobgauge.analysis.findings.finding import Finding
-from jobgauge.analysis.gpu_kinds import count_shards
+from jobgauge.analysis.history.slurm_terms import exit_in_words, reason_in_words, state_in_words
 from jobgauge.analysis.limits import Limits
 from jobgauge.analysis.measured import MeasuredJob
-from jobgauge.analysis.slurm_terms import exit_in_words, reason_in_words, state_in_words
+from jobgauge.analysis.usage.coverage import has_started, ran_out_of_memory, ran_to_completion
+from jobgauge.analysis.usage.gpu_kinds import count_shards
 from jobgauge.analysis.wording import counted, duration, exact_duration, listed, number, size_range
 from jobgauge.analysis.work.summary import IDLE_CPUS
 from jobgauge.model.job import UNKNOWN_STATE, Job, Recording

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jobgauge.cli.counting import shown_progress
-from jobgauge.cli.options import DataOption, settings_with, store_at
+from jobgauge.cli.common.options import DataOption, settings_with, store_at
+from jobgauge.cli.common.progress import shown_progress
 from jobgauge.model.errors import BadInputError
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from jobgauge.cli.options import ColumnsOption, TimezoneOption, settings_with, zone_named
+from jobgauge.cli.common.options import ColumnsOption, TimezoneOption, settings_with, zone_named
 
 
 def compare(
@@ -26,8 +26,8 @@ def compare(
 ) -> None:
     """Show runs side by side: what changed, and how they scale."""
     from jobgauge.analysis.comparison.compare import compare_runs
-    from jobgauge.cli.saved_input import saved_input, tell_what_was_left_out
-    from jobgauge.cli.targets import Targets
+    from jobgauge.cli.sources.saved_input import saved_input, tell_what_was_left_out
+    from jobgauge.cli.sources.targets import Targets
 
     zone = zone_named(timezone)
     with saved_input(zone, columns) as (saved, _):
@@ -36,11 +36,11 @@ def compare(
     reports = [report for report, _ in found]
     comparison = compare_runs(reports)
     if as_json:
-        from jobgauge.render.as_json import render_json
+        from jobgauge.render.data.as_json import render_json
 
         print(render_json(reports, comparison=comparison))
     else:
-        from jobgauge.render.terminal_comparison import print_comparison
+        from jobgauge.render.terminal.comparison import print_comparison
 
         print_comparison(reports, comparison, zone)
     sys.stdout.flush()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jobgauge.cli.options import DataOption, settings_with
+from jobgauge.cli.common.options import DataOption, settings_with
 from jobgauge.model.errors import BadInputError
 from jobgauge.model.text import printable, quoted
 
@@ -27,16 +27,16 @@ def export(
     ] = False,
 ) -> None:
     """Write the ended jobs as a ClusterCockpit archive."""
-    from jobgauge.analysis.unmeasured import unmeasured_in
+    from jobgauge.analysis.usage.unmeasured import unmeasured_in
     from jobgauge.analysis.wording import counted
-    from jobgauge.cli.counting import with_progress
+    from jobgauge.cli.common.progress import with_progress
     from jobgauge.clustercockpit.export.editions import EDITIONS
     from jobgauge.clustercockpit.export.exporter import Exporter
     from jobgauge.clustercockpit.export.folder import archive_folder
     from jobgauge.clustercockpit.job_meta import CockpitJob, Tag
-    from jobgauge.store.cluster_configs import read_cluster_configs
     from jobgauge.store.database import FILE_NAME
-    from jobgauge.store.every_run import ids_by_start, whole_runs
+    from jobgauge.store.jobs.cluster_configs import read_cluster_configs
+    from jobgauge.store.queries.every_run import ids_by_start, whole_runs
     from jobgauge.store.store import Store
 
     if (edition := EDITIONS.get(schema)) is None:
@@ -67,7 +67,7 @@ def export(
 
 def _tell(omissions: "Omissions") -> None:
     from jobgauge.analysis.wording import listed
-    from jobgauge.cli.saved_input import tell
+    from jobgauge.cli.sources.saved_input import tell
 
     for text, omission in sorted(omissions.by_text.items()):
         names = sorted(omission.names)

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from jobgauge.agent.log import start_log
-from jobgauge.cli.since import SinceOption, parse_since
+from jobgauge.cli.common.since import SinceOption, parse_since
 from jobgauge.model.errors import BadInputError
 from jobgauge.model.text import printable
 from jobgauge.settings import load_settings
@@ -23,13 +23,13 @@ def follow(
     since: SinceOption = None,
 ) -> None:
     """Follow the Slurm on this host for a server on another."""
-    from jobgauge.cli.client import Client
     from jobgauge.cli.server_destination import ServerDestination
-    from jobgauge.render.history_bar import HistoryBar
-    from jobgauge.slurm.cancelling import Canceller
-    from jobgauge.slurm.following import Following, followed_cluster
-    from jobgauge.slurm.live import Slurm
-    from jobgauge.slurm.submissions import SubmissionFetcher
+    from jobgauge.cli.sources.client import Client
+    from jobgauge.render.terminal.history_bar import HistoryBar
+    from jobgauge.slurm.asking.live import Slurm
+    from jobgauge.slurm.following.cancelling import Canceller
+    from jobgauge.slurm.following.loop import Following, followed_cluster
+    from jobgauge.slurm.following.submissions import SubmissionFetcher
 
     settings, wanted_from = load_settings(), parse_since(since)
     settings = replace(settings, server=server or settings.server)

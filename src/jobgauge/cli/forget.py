@@ -8,16 +8,16 @@ from pathlib import Path
 import typer
 
 from jobgauge.agent.log import start_log
-from jobgauge.cli.counting import shown_progress
+from jobgauge.cli.common.progress import shown_progress
 from jobgauge.model.errors import BadInputError
 from jobgauge.model.text import printable, quoted
 from jobgauge.settings import Settings
 from jobgauge.store.database import Database
 from jobgauge.store.errors import InUseError
+from jobgauge.store.people.users import is_user_name
 from jobgauge.store.upkeep.forget import Holdings, forget_samples, forget_user, holdings_of
 from jobgauge.store.upkeep.sqlite_files import file_in
 from jobgauge.store.upkeep.wiping import wipe_deleted_rows
-from jobgauge.store.users import is_user_name
 
 _TABLES = {
     "jobs, with their series, scripts, notes, tags and share links": ("runs",),

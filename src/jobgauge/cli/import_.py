@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jobgauge.cli.options import ColumnsOption, DataOption, TimezoneOption, settings_with, zone_named
+from jobgauge.cli.common.options import ColumnsOption, DataOption, TimezoneOption, settings_with, zone_named
 
 if TYPE_CHECKING:
-    from jobgauge.cli.archives import Archives
-    from jobgauge.cli.saved_input import Bar
+    from jobgauge.cli.sources.archives import Archives
+    from jobgauge.cli.sources.saved_input import Bar
     from jobgauge.settings import Settings
-    from jobgauge.slurm.saved import SavedInput
+    from jobgauge.slurm.saved.files import SavedInput
 
 
 def import_files(
@@ -27,7 +27,7 @@ def import_files(
     columns: ColumnsOption = None,
 ) -> None:
     """Load saved output or archives into the data folder. An archive's broken jobs are skipped."""
-    from jobgauge.cli.saved_input import saved_input, tell_what_was_left_out
+    from jobgauge.cli.sources.saved_input import saved_input, tell_what_was_left_out
     from jobgauge.clustercockpit.archive_paths import kind_of
 
     settings = settings_with(data)
@@ -35,7 +35,7 @@ def import_files(
     with saved_input(zone_named(timezone), columns) as (saved, bar):
         archives = None
         if kinds:
-            from jobgauge.cli.archives import Archives
+            from jobgauge.cli.sources.archives import Archives
 
             archives = Archives(kinds, bar)
         others = [path for path in paths if path not in kinds]
@@ -53,7 +53,7 @@ def _import_saved(paths: list[str], saved: "SavedInput", bar: "Bar", settings: "
     """If a file cannot be read, nothing is stored."""
     from jobgauge.analysis.wording import counted
     from jobgauge.recordings.folder import read_recordings
-    from jobgauge.store.staging import Staging
+    from jobgauge.store.jobs.staging import Staging
     from jobgauge.store.store import Store
 
     with closing(Staging()) as staging:
@@ -72,7 +72,7 @@ def _import_saved(paths: list[str], saved: "SavedInput", bar: "Bar", settings: "
 
 
 def _import_archives(archives: "Archives", settings: "Settings") -> list[str]:
-    from jobgauge.cli.archive_import import ArchiveImport
+    from jobgauge.cli.importing.archives import ArchiveImport
     from jobgauge.store.database import Database
 
     with closing(Database(settings.data_folder, settings.database)) as database:

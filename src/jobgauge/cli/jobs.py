@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jobgauge.cli.job_filters import (
+from jobgauge.cli.common.job_filters import (
     MAX_LIMIT,
     USUAL_DAYS,
     AccountOption,
@@ -21,7 +21,7 @@ from jobgauge.cli.job_filters import (
     StateOption,
     UntilOption,
 )
-from jobgauge.cli.options import settings_with
+from jobgauge.cli.common.options import settings_with
 from jobgauge.model.errors import BadInputError
 from jobgauge.model.text import printable
 
@@ -60,9 +60,9 @@ def jobs(
     ] = None,
 ) -> None:
     """List your recent jobs with their efficiency, the latest first."""
-    from jobgauge.cli import job_sources
+    from jobgauge.cli.sources import job_sources
     from jobgauge.model.job_query import parse_query
-    from jobgauge.render.job_list import wants_colour
+    from jobgauge.render.terminal.job_list import wants_colour
 
     if as_json and as_csv:
         raise BadInputError("choose one of --json and --csv")
@@ -98,10 +98,10 @@ def _own_name() -> str:
 
 def _rendered(rows: "list[JobRow]", as_json: bool, as_csv: bool) -> str:
     if as_json or as_csv:
-        from jobgauge.render.job_list_data import job_csv, job_json
+        from jobgauge.render.data.job_list import job_csv, job_json
 
         return job_json(rows) if as_json else job_csv(rows, sys.stdout.isatty())
-    from jobgauge.render.job_list import job_table, terminal_width, wants_colour
+    from jobgauge.render.terminal.job_list import job_table, terminal_width, wants_colour
 
     return (
         "\n".join([*job_table(rows, terminal_width(sys.stdout), wants_colour(sys.stdout)), ""])

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from jobgauge.cli.counting import shown_progress
-from jobgauge.cli.options import DataOption, settings_with
+from jobgauge.cli.common.options import DataOption, settings_with
+from jobgauge.cli.common.progress import shown_progress
 from jobgauge.model.errors import BadInputError
 from jobgauge.model.text import printable
 

@@ -13,8 +13,8 @@ import typer
 
 from jobgauge.agent.log import start_log
 from jobgauge.analysis.wording import counted, duration, listed
-from jobgauge.cli.options import DataOption, settings_with
-from jobgauge.cli.since import parse_since
+from jobgauge.cli.common.options import DataOption, settings_with
+from jobgauge.cli.common.since import parse_since
 from jobgauge.model.errors import BadInputError, JobgaugeError
 from jobgauge.model.text import printable
 from jobgauge.settings import Settings
@@ -102,7 +102,7 @@ def _tell(done: "Round", verb: str, known: Collection[str] = ()) -> None:
 
 def _list_cancellations(settings: Settings) -> int:
     from jobgauge.notify.layout import moment_in_words
-    from jobgauge.store.cancellations import list_cancellations
+    from jobgauge.store.people.cancellations import list_cancellations
 
     with _store(settings) as store, store.database.read() as connection:
         cases = list_cancellations(connection)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from jobgauge.cli.options import ColumnsOption, ScopeOption, TimezoneOption, settings_with, zone_named
+from jobgauge.cli.common.options import ColumnsOption, ScopeOption, TimezoneOption, settings_with, zone_named
 from jobgauge.model.errors import JobgaugeError
 
 
@@ -34,9 +34,9 @@ def report(
     columns: ColumnsOption = None,
 ) -> None:
     """Say what jobs were given, what they used and what to change."""
-    from jobgauge.analysis.scope_names import checked_scope
-    from jobgauge.cli.saved_input import saved_input, tell_what_was_left_out
-    from jobgauge.cli.targets import Targets, this_job
+    from jobgauge.analysis.drawing.scope_names import checked_scope
+    from jobgauge.cli.sources.saved_input import saved_input, tell_what_was_left_out
+    from jobgauge.cli.sources.targets import Targets, this_job
 
     zone, scope = zone_named(timezone), checked_scope(scope)
     with saved_input(zone, columns) as (saved, _):
@@ -53,11 +53,11 @@ def report(
             raise JobgaugeError(f"cannot write {html}: {error.strerror}") from error
         print(f"Wrote {html}", file=sys.stderr)
     if as_json:
-        from jobgauge.render.as_json import render_json
+        from jobgauge.render.data.as_json import render_json
 
         print(render_json(reports, arrays=gathered.arrays))
     elif html is None:
-        from jobgauge.render.terminal import print_reports
+        from jobgauge.render.terminal.report import print_reports
 
         print_reports(reports, zone, gathered.arrays)
     sys.stdout.flush()

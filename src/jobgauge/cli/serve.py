@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from jobgauge.agent.log import start_log
-from jobgauge.cli.options import DataOption, settings_with
-from jobgauge.cli.since import SinceOption, parse_since
+from jobgauge.cli.common.options import DataOption, settings_with
+from jobgauge.cli.common.since import SinceOption, parse_since
 from jobgauge.model.errors import BadInputError
 
 

@@ -7,12 +7,12 @@ from urllib.parse import urlencode
 
 import msgspec
 
-from jobgauge.cli.client import Client
+from jobgauge.cli.sources.client import Client
 from jobgauge.model.job import Job
 from jobgauge.model.submission import SubmittedText
 from jobgauge.model.text import quoted
-from jobgauge.slurm.cancelling import CANCELLING_PATH, CancelOrder, CancelOutcome
-from jobgauge.slurm.delivery import (
+from jobgauge.slurm.following.cancelling import CANCELLING_PATH, CancelOrder, CancelOutcome
+from jobgauge.slurm.following.delivery import (
     FOLLOWING_PATH,
     MAX_DELIVERY_BYTES,
     MAX_JOBS_PER_DELIVERY,

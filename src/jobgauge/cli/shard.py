@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jobgauge.cli.counting import with_progress
-from jobgauge.cli.options import settings_with, store_at
+from jobgauge.cli.common.options import settings_with, store_at
+from jobgauge.cli.common.progress import with_progress
 from jobgauge.model.errors import BadInputError
 from jobgauge.model.text import printable
 
@@ -49,7 +49,7 @@ def shard(
 
 
 def _set_up(database: "Database", urls: list[str], replace: int | None) -> None:
-    from jobgauge.store import audit
+    from jobgauge.store.people import audit
     from jobgauge.store.shards.catalogue import shards_in
     from jobgauge.store.shards.setup import set_up_shards
     from jobgauge.store.upkeep.filling import has_rows

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from jobgauge.cli.options import DataOption, store_at
+from jobgauge.cli.common.options import DataOption, store_at
 from jobgauge.model.errors import BadInputError
 from jobgauge.model.text import printable
 
@@ -38,7 +38,7 @@ def create(
 ) -> None:
     """Print a new token. It is shown only this once."""
     from jobgauge.server.administration.tokens import TokenWish, create_token
-    from jobgauge.store.audit import COMMAND_LINE
+    from jobgauge.store.people.audit import COMMAND_LINE
 
     wish = TokenWish(role, user, tuple(account or ()), cluster, hosts, expires)
     with store_at(data) as store:
@@ -73,7 +73,7 @@ def revoke(
 ) -> None:
     """End a token, and the browser sessions that were opened with it."""
     from jobgauge.server.administration.tokens import revoke_token
-    from jobgauge.store.audit import COMMAND_LINE
+    from jobgauge.store.people.audit import COMMAND_LINE
 
     with store_at(data) as store:
         if not revoke_token(store, COMMAND_LINE, token_id):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jobgauge.cli.job_filters import (
+from jobgauge.cli.common.job_filters import (
     MAX_LIMIT,
     USUAL_DAYS,
     AccountOption,
@@ -18,8 +18,8 @@ from jobgauge.cli.job_filters import (
     StateOption,
     UntilOption,
 )
+from jobgauge.cli.common.options import ColumnsOption, TimezoneOption, settings_with, zone_named
 from jobgauge.cli.jobs import write_output
-from jobgauge.cli.options import ColumnsOption, TimezoneOption, settings_with, zone_named
 from jobgauge.model.errors import BadInputError
 
 if TYPE_CHECKING:
@@ -66,8 +66,8 @@ def top(
     columns: ColumnsOption = None,
 ) -> None:
     """Rank wasted CPU, GPU and memory hours by user, account, partition or job."""
-    from jobgauge.cli import top_sources
-    from jobgauge.cli.saved_input import saved_input, tell, tell_what_was_left_out
+    from jobgauge.cli.sources import top_sources
+    from jobgauge.cli.sources.saved_input import saved_input, tell, tell_what_was_left_out
     from jobgauge.model.job import is_job_id
     from jobgauge.model.job_query import parse_query
     from jobgauge.model.ranking_query import ranking_query
@@ -106,10 +106,10 @@ def top(
 
 
 def _rendered(ranking: "Ranking", as_json: bool, as_csv: bool) -> str:
-    from jobgauge.render.job_list import terminal_width, wants_colour
-    from jobgauge.render.job_list_data import json_of
-    from jobgauge.render.ranking import ranking_table
-    from jobgauge.render.ranking_data import ranking_csv
+    from jobgauge.render.data.job_list import json_of
+    from jobgauge.render.data.ranking import ranking_csv
+    from jobgauge.render.terminal.job_list import terminal_width, wants_colour
+    from jobgauge.render.terminal.ranking import ranking_table
 
     output = sys.stdout
     if as_json or as_csv:

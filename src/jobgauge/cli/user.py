@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from jobgauge.cli.options import DataOption, settings_with, store_at
+from jobgauge.cli.common.options import DataOption, settings_with, store_at
 from jobgauge.model.errors import BadInputError
 from jobgauge.model.text import printable, quoted
 
@@ -32,8 +32,8 @@ def set_user(
     data: DataOption = None,
 ) -> None:
     """Add a user, or change what the options name."""
-    from jobgauge.store.audit import COMMAND_LINE, record
-    from jobgauge.store.users import User
+    from jobgauge.store.people.audit import COMMAND_LINE, record
+    from jobgauge.store.people.users import User
 
     password_hash = _new_hash() if password else None
     with store_at(data) as store:
@@ -64,7 +64,7 @@ def list_users(data: DataOption = None) -> None:
 @app.command()
 def remove(name: _Name, data: DataOption = None) -> None:
     """Remove a user's role and password. To shut someone out, use `set --disable`."""
-    from jobgauge.store.audit import COMMAND_LINE, record
+    from jobgauge.store.people.audit import COMMAND_LINE, record
 
     with store_at(data) as store:
         if not store.users.remove(name):

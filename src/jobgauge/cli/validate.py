@@ -20,7 +20,7 @@ def validate(
 ) -> None:
     """Check ClusterCockpit's files against an edition of its schemas."""
     from jobgauge.analysis.wording import counted
-    from jobgauge.cli.counting import with_progress
+    from jobgauge.cli.common.progress import with_progress
     from jobgauge.clustercockpit.schemas import Schemas
     from jobgauge.clustercockpit.validation import documents_in, faults_of
 

@@ -1,4 +1,4 @@
-"""Which runs a list shows, and in what order. `store/job_filters.py` says the same in SQL."""
+"""Which runs a list shows, and in what order. `store/queries/job_filters.py` says the same in SQL."""
 
 from __future__ import annotations
 

@@ -10,7 +10,7 @@ GROUPINGS = ("user", "account", "partition", "job")
 
 
 class RunWaste(NamedTuple):
-    """In hours of CPUs, GPUs and GiB. None is unknown. `store/waste_totals.py` sums the same in SQL."""
+    """In hours of CPUs, GPUs and GiB. None is unknown. `waste_totals.py` sums the same in SQL."""
 
     # The same moment for a run that cannot be placed in time.
     ran_from: int

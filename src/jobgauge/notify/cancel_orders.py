@@ -8,16 +8,16 @@ from jobgauge.model.run import Run
 from jobgauge.notify.context import Context
 from jobgauge.notify.idle_window import Doubt, doubt_of
 from jobgauge.notify.running_jobs import WITH_IDLE_GPUS
-from jobgauge.slurm.cancelling import CancelOrder, CancelOutcome, identity_of
+from jobgauge.slurm.following.cancelling import CancelOrder, CancelOutcome, identity_of
 from jobgauge.store.access import Identity
-from jobgauge.store.cancellations import (
+from jobgauge.store.errors import ShardError, StoreError
+from jobgauge.store.people.cancellations import (
     Cancellation,
     State,
     count_cancelled,
     due_cancellations,
     move_cancellation,
 )
-from jobgauge.store.errors import ShardError, StoreError
 from jobgauge.store.store import Store
 
 log = logging.getLogger(__name__)

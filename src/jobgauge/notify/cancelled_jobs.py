@@ -7,7 +7,7 @@ from jobgauge.model.run import Run
 from jobgauge.notify.context import Context
 from jobgauge.notify.layout import job_path
 from jobgauge.notify.notice import Message, Notice
-from jobgauge.store.owned_runs import CANCELLED, untold_cancellations
+from jobgauge.store.queries.owned_runs import CANCELLED, untold_cancellations
 
 
 def cancellations_due(context: Context, channel: str, since: int) -> Iterator[Notice]:

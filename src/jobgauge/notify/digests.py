@@ -13,8 +13,8 @@ from jobgauge.notify.context import Context
 from jobgauge.notify.layout import moment_in_words
 from jobgauge.notify.notice import MOST_IN_FULL, Message, Notice
 from jobgauge.notify.settings import NotifySettings
-from jobgauge.store.notices import digests_until
-from jobgauge.store.owned_runs import Brief, briefs_of, ended_runs, users_with_ended_runs
+from jobgauge.store.people.notices import digests_until
+from jobgauge.store.queries.owned_runs import Brief, briefs_of, ended_runs, users_with_ended_runs
 
 _DAY_S = 24 * 3600
 _CPUS_PER_GPU, _GIB_PER_CPU = 32, 8  # as a report ranks its findings

@@ -6,9 +6,9 @@ from functools import partial
 
 from jobgauge.analysis.arrays.indices import array_of
 from jobgauge.analysis.arrays.summary import ArraySummary
+from jobgauge.analysis.history.slurm_terms import state_in_words
 from jobgauge.analysis.report import Report
-from jobgauge.analysis.slurm_terms import state_in_words
-from jobgauge.analysis.suggestion import Suggestion
+from jobgauge.analysis.suggestions.suggestion import Suggestion
 from jobgauge.analysis.wording import counted
 from jobgauge.model.job import Job
 from jobgauge.model.run import Run
@@ -16,7 +16,7 @@ from jobgauge.notify.context import Context
 from jobgauge.notify.layout import job_path
 from jobgauge.notify.notice import MOST_IN_FULL, Message, Notice
 from jobgauge.render.array_view import view_of
-from jobgauge.store.owned_runs import REPORT, unreported_families, unreported_runs
+from jobgauge.store.queries.owned_runs import REPORT, unreported_families, unreported_runs
 
 _LONGEST_BACKLOG_S = 3600
 _LONGEST_INTERVAL_S = 3600

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jobgauge.analysis.gpu_kinds import has_only_mig
+from jobgauge.analysis.usage.gpu_kinds import has_only_mig
 from jobgauge.model.catalogue import ABSENT, NOT_MEASURED
 from jobgauge.model.job import Job
 from jobgauge.series.block import Block, JobSeries, typical_step_ms
-from jobgauge.slurm.hostlist import expand_hosts
+from jobgauge.slurm.spelling.hostlist import expand_hosts
 from jobgauge.store.samples.frames import MAX_CLOCK_LEAD_MS
 from jobgauge.store.samples.reading import read_series
 from jobgauge.store.store import Store

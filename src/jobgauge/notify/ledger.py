@@ -3,9 +3,9 @@
 from collections import Counter
 
 from jobgauge.notify.notice import Kind, Notice
-from jobgauge.store import notices
-from jobgauge.store.cancellations import Cancellation, add_cancellation
-from jobgauge.store.credentials import digest_of
+from jobgauge.store.people import notices
+from jobgauge.store.people.cancellations import Cancellation, add_cancellation
+from jobgauge.store.people.credentials import digest_of
 from jobgauge.store.store import Store
 
 _DAY_S = 24 * 3600

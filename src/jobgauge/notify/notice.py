@@ -6,7 +6,7 @@ from typing import Literal
 
 from jobgauge.analysis.report import Report
 from jobgauge.model.run import Run
-from jobgauge.store.notices import Topic
+from jobgauge.store.people.notices import Topic
 
 Kind = Literal["report", "digest", "warning", "cancellation"]
 MOST_IN_FULL = 3

@@ -18,7 +18,7 @@ from jobgauge.notify.ledger import Ledger
 from jobgauge.notify.notice import Kind, Message, Notice
 from jobgauge.notify.running_jobs import Alert, Watch, warnings_due
 from jobgauge.store.errors import ShardError, StoreError
-from jobgauge.store.notices import has_opted_out
+from jobgauge.store.people.notices import has_opted_out
 
 log = logging.getLogger(__name__)
 

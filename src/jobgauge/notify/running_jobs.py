@@ -18,8 +18,8 @@ from jobgauge.notify.idle_window import doubt_of
 from jobgauge.notify.layout import job_path, moment_in_words
 from jobgauge.notify.notice import MOST_IN_FULL, Message, Notice
 from jobgauge.store.errors import ShardError
-from jobgauge.store.notices import told_topics
-from jobgauge.store.owned_runs import Family, running_runs, running_with_untold
+from jobgauge.store.people.notices import told_topics
+from jobgauge.store.queries.owned_runs import Family, running_runs, running_with_untold
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from jobgauge.analysis.arrays.failures import Failure
 from jobgauge.analysis.arrays.outliers import Outliers
 from jobgauge.analysis.arrays.shared_node import SharedNode
 from jobgauge.analysis.arrays.summary import ArraySummary
-from jobgauge.analysis.slurm_terms import exit_in_words
+from jobgauge.analysis.history.slurm_terms import exit_in_words
 from jobgauge.analysis.wording import counted, duration, percent, size
 from jobgauge.render.suggestion_notes import suggestion_notes
 

@@ -1,12 +1,12 @@
 """Slurm's details of a job, in plain words."""
 
-from jobgauge.analysis.array_ranges import is_range, most_at_once
-from jobgauge.analysis.energy import PARTS
-from jobgauge.analysis.gpu_kinds import gpus_in_words
+from jobgauge.analysis.arrays.ranges import is_range, most_at_once
+from jobgauge.analysis.history.slurm_terms import exit_in_words, reason_in_words, state_in_words
+from jobgauge.analysis.history.timeline import StateChange
 from jobgauge.analysis.report import Report
-from jobgauge.analysis.slurm_terms import exit_in_words, reason_in_words, state_in_words
-from jobgauge.analysis.timeline import StateChange
-from jobgauge.analysis.usage import Usage
+from jobgauge.analysis.usage.energy import PARTS
+from jobgauge.analysis.usage.figures import Usage
+from jobgauge.analysis.usage.gpu_kinds import gpus_in_words
 from jobgauge.analysis.wording import NOT_MEASURED, counted, duration, energy, exact_duration, number, size
 from jobgauge.model.job import Placement
 

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
+from jobgauge.analysis.drawing.scope_names import part_name
 from jobgauge.analysis.findings.finding import Evidence, Finding, Place
 from jobgauge.analysis.report import Report
-from jobgauge.analysis.scope_names import part_name
 from jobgauge.analysis.wording import counted, duration
 
 _MOST_GROUPS = 4

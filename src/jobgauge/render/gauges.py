@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from jobgauge.analysis.gpu_kinds import gpus_in_words
 from jobgauge.analysis.report import Report
+from jobgauge.analysis.usage.gpu_kinds import gpus_in_words
 from jobgauge.analysis.wording import (
     NOT_MEASURED,
     counted,

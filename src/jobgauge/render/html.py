@@ -12,13 +12,12 @@ from markupsafe import Markup
 
 from jobgauge.analysis.arrays.indices import array_of
 from jobgauge.analysis.arrays.summary import ArraySummary
-from jobgauge.analysis.charts import Chart
+from jobgauge.analysis.drawing.charts import Chart
+from jobgauge.analysis.history.slurm_terms import state_in_words
 from jobgauge.analysis.report import Report
-from jobgauge.analysis.slurm_terms import state_in_words
 from jobgauge.analysis.wording import counted, duration
 from jobgauge.model.text import printable
 from jobgauge.render.array_view import view_of
-from jobgauge.render.chart_views import chart_views, count_values
 from jobgauge.render.details import (
     REPLACE_HINT,
     detail_caveats,
@@ -27,12 +26,13 @@ from jobgauge.render.details import (
     timeline_in_words,
 )
 from jobgauge.render.evidence import facts_of
-from jobgauge.render.evidence_charts import evidence_charts
 from jobgauge.render.gauges import gauges_of, share_in_words
 from jobgauge.render.metric_groups import FILESYSTEM_GROUP, GROUP_TITLES, by_reason, groups_of
 from jobgauge.render.metric_tables import filesystem_table
 from jobgauge.render.overview import needs_overview, overview_of
-from jobgauge.render.step_marks import step_marks
+from jobgauge.render.pages.chart_views import chart_views, count_values
+from jobgauge.render.pages.evidence_charts import evidence_charts
+from jobgauge.render.pages.step_marks import step_marks
 from jobgauge.render.step_rows import step_table
 from jobgauge.render.suggestion_notes import suggestion_notes
 from jobgauge.render.titles import job_name, run_labels

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from jobgauge.analysis.findings.finding import Finding
-from jobgauge.analysis.metrics import FILESYSTEM_PREFIX, MetricSummary
+from jobgauge.analysis.usage.metrics import FILESYSTEM_PREFIX, MetricSummary
 from jobgauge.analysis.wording import quantity
 from jobgauge.model.catalogue import APP_GROUP, CATALOGUE, GROUPS, OTHER_GROUP, group_of, metric_named
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from jobgauge.analysis.metrics import FILESYSTEM_PREFIX, Filesystem, MetricSummary, Part
-from jobgauge.analysis.scope_names import part_name
+from jobgauge.analysis.drawing.scope_names import part_name
+from jobgauge.analysis.usage.metrics import FILESYSTEM_PREFIX, Filesystem, MetricSummary, Part
 from jobgauge.analysis.wording import counted, quantity
 from jobgauge.model.catalogue import GROUPS, metric_named
 from jobgauge.render.metric_groups import FILESYSTEM_GROUP

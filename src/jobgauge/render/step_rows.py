@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from itertools import chain, islice
 from typing import NamedTuple, TypeVar
 
-from jobgauge.analysis.step_table import StepUsage
-from jobgauge.analysis.steps import SLURMS_OWN_STEPS
+from jobgauge.analysis.history.step_table import StepUsage
+from jobgauge.analysis.usage.steps import SLURMS_OWN_STEPS
 from jobgauge.analysis.wording import counted, duration, number, percent, size
 
 _Value = TypeVar("_Value")

@@ -1,8 +1,8 @@
 """The sentences below a suggestion's lines."""
 
-from jobgauge.analysis.basis import Basis
 from jobgauge.analysis.findings.cost import in_words
-from jobgauge.analysis.suggestion import Suggestion
+from jobgauge.analysis.suggestions.basis import Basis
+from jobgauge.analysis.suggestions.suggestion import Suggestion
 
 
 def suggestion_notes(

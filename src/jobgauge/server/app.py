@@ -7,14 +7,16 @@ from starlette.routing import Route
 
 from jobgauge.model.batch import SAMPLES_PATH
 from jobgauge.render.html import STATIC
-from jobgauge.server import exposition, following, opt_out
+from jobgauge.server.administration import exposition
 from jobgauge.server.api.routes import router as api_router
 from jobgauge.server.cockpit.routes import router as cockpit_router
 from jobgauge.server.collecting import metric_store
 from jobgauge.server.collecting.write import WRITE_PATHS, Write
-from jobgauge.server.ingest import Ingest
+from jobgauge.server.pages import opt_out
 from jobgauge.server.pages.routes import router as pages_router
+from jobgauge.server.receiving import following
 from jobgauge.server.receiving.admission import Admission
+from jobgauge.server.receiving.ingest import Ingest
 from jobgauge.server.signing_in import sign_in
 from jobgauge.server.signing_in.checkers import Checkers
 from jobgauge.server.site import Site

@@ -13,21 +13,21 @@ from urllib.parse import quote
 from jobgauge.agent.schedule import check_interval
 from jobgauge.model.errors import BadInputError
 from jobgauge.series.processor import require_usable_codec
-from jobgauge.server import tasks
 from jobgauge.server.app import create_app
+from jobgauge.server.background import tasks
 from jobgauge.server.background.child import keep_alive
 from jobgauge.server.background.heap import share_one_heap
+from jobgauge.server.background.this_host import follow_slurm, sample_this_host
 from jobgauge.server.background.turns import Task, keep_running, on_one_server
 from jobgauge.server.collecting.listening import nats_task
 from jobgauge.server.signing_in.ways import configured_ways
 from jobgauge.server.site import site_of
 from jobgauge.server.starting import SERVING_LOCK, be_present, start_on
-from jobgauge.server.this_host import follow_slurm, sample_this_host
 from jobgauge.server.transport import listeners
 from jobgauge.server.transport.http_servers import SHUTDOWN_S, run_app
 from jobgauge.settings import Settings
-from jobgauge.slurm.following import followed_cluster
-from jobgauge.slurm.live import Slurm
+from jobgauge.slurm.asking.live import Slurm
+from jobgauge.slurm.following.loop import followed_cluster
 from jobgauge.store.store import Store
 
 

@@ -5,8 +5,8 @@ from typing import Any
 from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from jobgauge.render import hours_view, list_view
 from jobgauge.render.html import environment
+from jobgauge.render.pages import hours_view, list_view
 
 _TEMPLATES = environment("jobgauge.server")
 _TEMPLATES.globals["hours_view"] = hours_view

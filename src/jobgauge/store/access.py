@@ -5,7 +5,7 @@ from typing import Literal
 
 from sqlalchemy import ColumnElement, Table, false, or_, true
 
-from jobgauge.store.schema import runs
+from jobgauge.store.schema.run_tables import runs
 
 Role = Literal["agent", "scheduler", "user", "manager", "support", "admin"]
 

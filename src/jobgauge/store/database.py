@@ -10,11 +10,11 @@ from sqlalchemy import Connection, exc
 
 from jobgauge.model.errors import BadInputError
 from jobgauge.store import migrating
+from jobgauge.store.engines.sqlite import FILE_NAME, Sqlite
 from jobgauge.store.errors import StoreError
-from jobgauge.store.sqlite import FILE_NAME, Sqlite
 
 if TYPE_CHECKING:
-    from jobgauge.store.postgresql import Postgresql
+    from jobgauge.store.engines.postgresql import Postgresql
 
 __all__ = ["FILE_NAME", "Database", "StoreError"]
 
@@ -107,6 +107,6 @@ def _postgresql(url: str) -> "Postgresql":
         raise BadInputError(
             "PostgreSQL needs psycopg, which is not installed: pip install 'jobgauge[postgresql]'"
         )
-    from jobgauge.store.postgresql import Postgresql
+    from jobgauge.store.engines.postgresql import Postgresql
 
     return Postgresql(url)

@@ -7,7 +7,7 @@ import msgspec
 from sqlalchemy import Connection, delete, insert, select
 
 from jobgauge.store.database import Database
-from jobgauge.store.schema import shared_state
+from jobgauge.store.schema.state_tables import shared_state
 
 _T = TypeVar("_T")
 _POLL, _PROMETHEUS = "poll, ", "prometheus"

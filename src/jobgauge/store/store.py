@@ -14,8 +14,10 @@ from jobgauge.model.job import Job
 from jobgauge.model.run import Run
 from jobgauge.series.attribution import before, one_source_each
 from jobgauge.series.block import JobSeries, Span
-from jobgauge.store import fetched, summaries
-from jobgauge.store.archive import (
+from jobgauge.store.daily.changes import delete_runs
+from jobgauge.store.database import Database
+from jobgauge.store.derived import fetched, summaries
+from jobgauge.store.derived.archive import (
     archived_nodes,
     is_bulky,
     packed,
@@ -24,27 +26,34 @@ from jobgauge.store.archive import (
     write_in_pieces,
     write_packed,
 )
-from jobgauge.store.credentials import Credentials
-from jobgauge.store.daily.changes import delete_runs
-from jobgauge.store.database import Database
-from jobgauge.store.forgotten import Forgotten
-from jobgauge.store.marks import read_mark, write_mark
-from jobgauge.store.prepared import is_stale
-from jobgauge.store.recordings import put_recording
+from jobgauge.store.derived.prepared import is_stale
+from jobgauge.store.derived.stale_runs import (
+    Finder,
+    StaleRun,
+    active_runs,
+    count_stale_runs,
+    ended_runs,
+    note_rules,
+)
+from jobgauge.store.derived.summaries import Summary
+from jobgauge.store.jobs.forgotten import Forgotten
+from jobgauge.store.jobs.marks import read_mark, write_mark
+from jobgauge.store.jobs.recordings import put_recording
+from jobgauge.store.jobs.runs import Runs, insert_run
+from jobgauge.store.people.credentials import Credentials
+from jobgauge.store.people.user_sessions import UserSessions
+from jobgauge.store.people.users import Users
 from jobgauge.store.retention.job_series import final_among, keep_summaries
 from jobgauge.store.retention.node_samples import has_whole_samples
-from jobgauge.store.runs import Runs, insert_run
 from jobgauge.store.samples import collected
 from jobgauge.store.samples.arrivals import drain_arrivals
 from jobgauge.store.samples.collected_frames import Collected
 from jobgauge.store.samples.frames import FrameWriter
 from jobgauge.store.samples.nodes import Node, last_samples_ms, list_nodes
 from jobgauge.store.samples.reading import read_series
-from jobgauge.store.schema import archived_blocks, archived_topologies, fetched_series, nodes, runs
-from jobgauge.store.stale_runs import Finder, StaleRun, active_runs, count_stale_runs, ended_runs, note_rules
-from jobgauge.store.summaries import Summary
-from jobgauge.store.user_sessions import UserSessions
-from jobgauge.store.users import Users
+from jobgauge.store.schema.derived_tables import archived_blocks, archived_topologies, fetched_series
+from jobgauge.store.schema.run_tables import runs
+from jobgauge.store.schema.sample_tables import nodes
 
 _UNSEEN_END_SLACK_S = 600
 _NEVER_MS = 2**62

@@ -5,11 +5,11 @@ import time
 
 import pytest
 
+from jobgauge.server.background.store_destination import StoreDestination
 from jobgauge.server.starting import start_on
-from jobgauge.server.store_destination import StoreDestination
-from jobgauge.slurm.delivery import Status
-from jobgauge.slurm.marks import Marks
-from jobgauge.store import audit
+from jobgauge.slurm.following.delivery import Status
+from jobgauge.slurm.following.marks import Marks
+from jobgauge.store.people import audit
 
 DAY = 86400
 API = "/api/v1/admin"

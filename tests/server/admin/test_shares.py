@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from jobgauge.store.audit import read_entries
+from jobgauge.store.people.audit import read_entries
 from tests.support.two_users import NAME, SCRIPT, SUBMIT_LINE
 
 LINKS = "/api/v1/runs/2/shares"

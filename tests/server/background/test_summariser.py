@@ -9,13 +9,14 @@ import pytest
 from sqlalchemy import select, update
 
 from jobgauge.analysis import report
-from jobgauge.server import summarise
-from jobgauge.server.background import share, summariser
+from jobgauge.server.background import share, summarise, summariser
+from jobgauge.server.background.summarise import summarise_stale_runs
 from jobgauge.server.runs import prepared
-from jobgauge.server.summarise import summarise_stale_runs
-from jobgauge.store import archive, schema, store
+from jobgauge.store import store
 from jobgauge.store.access import Identity
 from jobgauge.store.database import StoreError
+from jobgauge.store.derived import archive
+from jobgauge.store.schema import derived_tables, run_tables
 from jobgauge.store.store import Store
 from tests.analysis.builders import on_nodes
 from tests.support.every_metric import as_batches, make_every_metric
@@ -48,7 +49,7 @@ def rows(site, table):
 
 
 def summarised(site):
-    return {row[0] for row in rows(site, schema.summaries)}
+    return {row[0] for row in rows(site, derived_tables.summaries)}
 
 
 def values_of(series):
@@ -59,7 +60,7 @@ def test_ended_runs_go_first_and_then_the_one_that_is_latest_for_its_age(site):
     ages = {"1": 86400, "2": 600, "3": 7200}
     site.store.runs.record([make_job(job_id=n, state="RUNNING", elapsed_s=age) for n, age in ages.items()])
     with site.store.database.write() as connection:
-        connection.execute(update(schema.runs).values(refresh_after=int(time.time()) - 100))
+        connection.execute(update(run_tables.runs).values(refresh_after=int(time.time()) - 100))
     assert [run.job.job_id for run in site.store.stale_runs(9)] == ["200", "100", "2", "3", "1"]
 
 
@@ -86,7 +87,7 @@ def test_a_share_rests_for_what_its_work_exceeds(monkeypatch):
 
 def test_one_analysis_serves_the_summary_and_the_page(site, wide, monkeypatch):
     summarise_stale_runs(site)
-    plain = rows(site, schema.summaries), rows(site, schema.summary_metrics)
+    plain = rows(site, derived_tables.summaries), rows(site, derived_tables.summary_metrics)
     site.store.use_rules("others")
     measured, measure = [], report.measure
     monkeypatch.setattr(report, "measure", lambda job, series: measured.append(job) or measure(job, series))
@@ -94,7 +95,7 @@ def test_one_analysis_serves_the_summary_and_the_page(site, wide, monkeypatch):
     summarise_stale_runs(site)
     assert prepared.read_overview(site.store, wide.run_id)[0]
     assert [job.job_id for job in measured].count("300") == 1
-    assert (rows(site, schema.summaries), rows(site, schema.summary_metrics)) == plain
+    assert (rows(site, derived_tables.summaries), rows(site, derived_tables.summary_metrics)) == plain
 
 
 def test_a_bulky_archive_is_written_node_by_node_and_is_never_read_in_part(site, wide, monkeypatch):
@@ -105,7 +106,7 @@ def test_a_bulky_archive_is_written_node_by_node_and_is_never_read_in_part(site,
     def reading_between(series):
         assert values_of(site.store.series_of(wide)) == values_of(whole)
         assert values_of(site.store.part_of_series(wide, ["mem_used"], span)) == values_of(zoomed)
-        seen.append({row[1] for row in rows(site, schema.archived_blocks)})
+        seen.append({row[1] for row in rows(site, derived_tables.archived_blocks)})
         return pack(series)
 
     monkeypatch.setattr(archive, "WEIGHT_PER_COMMIT", 1)
@@ -130,7 +131,7 @@ def test_a_run_whose_samples_are_away_waits_alone(site, monkeypatch):
     later = time.time() + 31
     monkeypatch.setattr(time, "time", lambda: later)
     assert [summarise_stale_runs(site), summarised(site)] == [1, {1, 2}]
-    assert rows(site, schema.summary_attempts) == []
+    assert rows(site, derived_tables.summary_attempts) == []
 
 
 def test_a_run_that_kills_the_worker_moves_to_a_process_whose_death_costs_only_that_run(
@@ -155,15 +156,17 @@ def test_a_run_that_kills_the_worker_moves_to_a_process_whose_death_costs_only_t
 @pytest.mark.daemon
 def test_a_huge_run_comes_out_the_same_from_its_own_process(site, wide, keeper, monkeypatch):
     def outcome():
-        tables = schema.summaries, schema.summary_metrics, schema.archived_topologies
+        tables = derived_tables.summaries, derived_tables.summary_metrics, derived_tables.archived_topologies
         return [rows(site, table) for table in tables], values_of(site.store.series_of(wide))
 
     summarise_stale_runs(site)
     expected = outcome()
     with site.store.database.write() as connection:  # one node comes from the archive, and two from frames
-        for table in (schema.archived_blocks, schema.archived_topologies):
+        for table in (derived_tables.archived_blocks, derived_tables.archived_topologies):
             connection.execute(table.delete().where(table.c.node != "node1"))
-        connection.execute(schema.summaries.update().filter_by(run_id=wide.run_id).values(rules="others"))
+        connection.execute(
+            derived_tables.summaries.update().filter_by(run_id=wide.run_id).values(rules="others")
+        )
     site.store.use_rules(site.limits.fingerprint)
     monkeypatch.setattr(summariser, "HUGE_NODE_HOURS", 5)
     monkeypatch.delattr(Store, "joined_series")
@@ -178,8 +181,8 @@ def test_no_request_reads_a_large_run_whose_summary_is_due(site, wide, client, b
     monkeypatch.setattr(prepared, "LARGE_NODE_HOURS", 5)
     summarise_stale_runs(site)
     with site.store.database.write() as connection:
-        connection.execute(update(schema.runs).values(stale=1))
-        connection.execute(schema.summaries.delete())
+        connection.execute(update(run_tables.runs).values(stale=1))
+        connection.execute(derived_tables.summaries.delete())
     read, joined = [], store._joined
     monkeypatch.setattr(store, "_joined", lambda *given: read.append(given[1]) or joined(*given))
     assert (client.get(path, headers=bearer("admin")).status_code, wide.run_id in read) == (200, False)

@@ -36,7 +36,7 @@ def test_the_holder_stops_when_its_lock_is_lost(site, monkeypatch):
 
 def test_the_worker_loads_no_web_framework():
     program = (
-        "import sys, jobgauge.server.background.child, jobgauge.server.fetching, jobgauge.server.tasks;"
+        "import sys; from jobgauge.server.background import child, fetching, tasks;"
         "print(*{'fastapi', 'starlette', 'pydantic', 'uvicorn', 'jinja2'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "\n"

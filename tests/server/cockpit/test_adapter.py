@@ -9,8 +9,8 @@ import pytest
 from typer.testing import CliRunner
 
 from jobgauge.cli.main import app
-from jobgauge.server.summarise import summarise_stale_runs
-from jobgauge.store.reported_runs import advance_running
+from jobgauge.server.background.summarise import summarise_stale_runs
+from jobgauge.store.jobs.reported_runs import advance_running
 from tests.support import archives
 from tests.support.adapter import PUBLIC_KEY, Adapter, site_jwt, start_body
 from tests.support.jobs import GIB, START, make_job

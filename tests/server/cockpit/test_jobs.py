@@ -6,10 +6,10 @@ import pytest
 
 from jobgauge.model.run import Run
 from jobgauge.series.block import JobSeries
-from jobgauge.server.summarise import summarise_stale_runs, summary_of
-from jobgauge.store.archive import write_archive
-from jobgauge.store.cluster_configs import put_cluster_config
-from jobgauge.store.runs import insert_run
+from jobgauge.server.background.summarise import summarise_stale_runs, summary_of
+from jobgauge.store.derived.archive import write_archive
+from jobgauge.store.jobs.cluster_configs import put_cluster_config
+from jobgauge.store.jobs.runs import insert_run
 from tests.support.jobs import START, make_job
 from tests.support.series import make_block, make_topology
 

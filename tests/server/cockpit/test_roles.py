@@ -8,8 +8,8 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from jobgauge.server.cockpit import adapter, changes, clusters, jobs, links
-from jobgauge.store import labels
-from jobgauge.store.node_states import put_machine_state
+from jobgauge.store.jobs import labels
+from jobgauge.store.jobs.node_states import put_machine_state
 from tests.support.adapter import PUBLIC_KEY, RUNNING_JOBS, Adapter, site_jwt, start_body
 from tests.support.jobs import START, make_job
 

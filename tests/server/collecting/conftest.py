@@ -3,7 +3,7 @@ import json
 import pytest
 
 from jobgauge.server.collecting import intake
-from jobgauge.store.cluster_configs import put_cluster_config
+from jobgauge.store.jobs.cluster_configs import put_cluster_config
 from tests.support.cockpit_site import cockpit_site
 
 

@@ -4,15 +4,15 @@ import pytest
 from fastapi.testclient import TestClient
 
 from jobgauge.analysis.limits import Limits
-from jobgauge.cli import parallel
+from jobgauge.cli.common import parallel
 from jobgauge.cli.main import main
 from jobgauge.clustercockpit.settings import CollectorSettings
 from jobgauge.model.batch import Batch
 from jobgauge.model.frames import Sample, SeriesKey
 from jobgauge.model.job import Placement
 from jobgauge.server.app import create_app
+from jobgauge.server.background.summarise import summarise_stale_runs
 from jobgauge.server.site import Site
-from jobgauge.server.summarise import summarise_stale_runs
 from jobgauge.store.access import Identity
 from jobgauge.store.samples.compaction import compact
 from tests.support.adapter import site_jwt

@@ -6,8 +6,8 @@ import msgspec
 import pytest
 
 from jobgauge.model.submission import MAX_TEXT_LENGTH, SubmittedText
-from jobgauge.server.summarise import summarise_stale_runs
-from jobgauge.slurm.delivery import Delivery
+from jobgauge.server.background.summarise import summarise_stale_runs
+from jobgauge.slurm.following.delivery import Delivery
 from tests.support.jobs import START, make_job
 
 RUN = "/api/v1/runs/1"

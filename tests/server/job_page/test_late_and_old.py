@@ -4,9 +4,10 @@ import pytest
 from sqlalchemy import update
 
 from jobgauge.model.batch import SAMPLES_PATH, encode_batch
-from jobgauge.server.summarise import summarise_stale_runs
+from jobgauge.server.background.summarise import summarise_stale_runs
 from jobgauge.store.access import Identity
-from jobgauge.store.schema import archived_blocks, chunks
+from jobgauge.store.schema.derived_tables import archived_blocks
+from jobgauge.store.schema.sample_tables import chunks
 from tests.support.ageing import job_batch, keep_house_after
 from tests.support.jobs import GIB, START
 from tests.support.jobs_listed import stored_row

@@ -7,9 +7,9 @@ import time
 import pytest
 
 from jobgauge.series.block import JobSeries
+from jobgauge.server.background.summarise import summarise_stale_runs
 from jobgauge.server.runs import prepared
-from jobgauge.server.summarise import summarise_stale_runs
-from jobgauge.store import archive
+from jobgauge.store.derived import archive
 from jobgauge.store.store import Store
 from tests.support.every_metric import as_batches, make_every_metric
 from tests.support.jobs import START, make_job

@@ -5,7 +5,7 @@ import pytest
 
 from jobgauge.series import as_npy
 from jobgauge.server.api import series
-from jobgauge.server.summarise import summarise_stale_runs
+from jobgauge.server.background.summarise import summarise_stale_runs
 from tests.support.jobs import START, make_job
 from tests.support.samples import make_batch
 

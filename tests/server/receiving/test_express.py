@@ -9,7 +9,7 @@ from sqlalchemy import select as query
 from jobgauge.model.batch import encode_batch
 from jobgauge.server.transport.http_servers import MAX_HEAD_BYTES
 from jobgauge.store.errors import StoreError
-from jobgauge.store.schema import frames
+from jobgauge.store.schema.sample_tables import frames
 from tests.support.jobs import START
 from tests.support.samples import make_batch
 from tests.support.waiting import wait_for

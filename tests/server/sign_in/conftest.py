@@ -11,10 +11,10 @@ from jobgauge.identity import passwords
 from jobgauge.server.app import create_app
 from jobgauge.server.signing_in.ways import Ways
 from jobgauge.server.site import Site
-from jobgauge.store import schema
-from jobgauge.store.audit import read_entries
+from jobgauge.store.people.audit import read_entries
+from jobgauge.store.people.users import User
+from jobgauge.store.schema import people_tables, state_tables
 from jobgauge.store.store import Store
-from jobgauge.store.users import User
 from tests.support.jobs import make_job
 
 
@@ -43,8 +43,14 @@ def site(app, monkeypatch):
     site = app.state.site
     site.ways = Ways()
     with site.store.database.write() as connection:
-        connection.execute(delete(schema.tries))
-        for table in (schema.users, schema.user_sessions, schema.credentials, schema.audit_log, schema.marks):
+        connection.execute(delete(people_tables.tries))
+        for table in (
+            people_tables.users,
+            people_tables.user_sessions,
+            people_tables.credentials,
+            people_tables.audit_log,
+            state_tables.marks,
+        ):
             connection.execute(delete(table))
     return site
 

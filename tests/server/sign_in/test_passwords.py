@@ -2,7 +2,7 @@ import pytest
 
 from jobgauge.server.signing_in import attempts, checkers
 from jobgauge.store.access import Identity
-from jobgauge.store.users import User
+from jobgauge.store.people.users import User
 
 RIGHT = "correct horse"
 

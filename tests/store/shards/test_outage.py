@@ -9,9 +9,9 @@ import pytest
 
 from jobgauge.model.retention import RetentionSettings
 from jobgauge.server.background.housekeeping import ageing
-from jobgauge.store import postgresql
+from jobgauge.store.engines import postgresql
 from jobgauge.store.samples.compaction import compact
-from jobgauge.store.schema import chunks, collected_nodes, frames
+from jobgauge.store.schema.sample_tables import chunks, collected_nodes, frames
 from jobgauge.store.shards import placement
 from jobgauge.store.shards.catalogue import shards_in
 from tests.support.collector import line

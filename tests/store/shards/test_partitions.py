@@ -5,7 +5,7 @@ from sqlalchemy import delete, func, select
 
 from jobgauge.store.samples import partitions, time_partitions
 from jobgauge.store.samples.bulk import insert_new
-from jobgauge.store.schema import SAMPLE_TABLES, chunks, frames
+from jobgauge.store.schema.sample_tables import SAMPLE_TABLES, chunks, frames
 from jobgauge.store.shards.catalogue import coordinator_of
 from tests.support.sample_rows import DAY_MS, HOUR_MS, WRONG_CLOCKS_MS, all_rows, put_rows, rows_of, times_in
 from tests.support.stores import BACKENDS, store_on

@@ -7,7 +7,8 @@ from sqlalchemy import select
 
 from jobgauge.cli.main import main
 from jobgauge.store.database import Database
-from jobgauge.store.schema import audit_log, frames
+from jobgauge.store.schema.people_tables import audit_log
+from jobgauge.store.schema.sample_tables import frames
 from jobgauge.store.store import Store
 from tests.support.postgresql import shared_server
 from tests.support.sample_rows import all_rows

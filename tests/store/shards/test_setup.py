@@ -10,7 +10,7 @@ from jobgauge.store.database import Database, StoreError
 from jobgauge.store.errors import ShardError
 from jobgauge.store.samples import partitions
 from jobgauge.store.samples.bulk import insert_new
-from jobgauge.store.schema import SAMPLE_TABLES, chunks, frames
+from jobgauge.store.schema.sample_tables import SAMPLE_TABLES, chunks, frames
 from jobgauge.store.shards.catalogue import shards_in
 from jobgauge.store.shards.setup import set_up_shards
 from tests.support.postgresql import PASSWORD, USER, shared_server

@@ -9,7 +9,8 @@ import pytest
 from sqlalchemy import LargeBinary, select, update
 
 from jobgauge.store.database import FILE_NAME
-from jobgauge.store.schema import chunks, metadata
+from jobgauge.store.schema import metadata
+from jobgauge.store.schema.sample_tables import chunks
 from jobgauge.store.upkeep.readers import readers_for
 from tests.support.full_store import change, on, rows_in
 from tests.support.postgresql import PASSWORD, USER, shared_server

@@ -8,19 +8,19 @@ import pytest
 from sqlalchemy import delete, insert, select
 
 from jobgauge.analysis.limits import Limits
-from jobgauge.cli import parallel
+from jobgauge.cli.common import parallel
 from jobgauge.model.retention import RetentionSettings
 from jobgauge.model.run import Run
 from jobgauge.series.codec import sizes_of
 from jobgauge.server.background.housekeeping import keep_house
 from jobgauge.server.site import Site
-from jobgauge.store.reported_runs import NoChangeError, start_run
+from jobgauge.store.jobs.reported_runs import NoChangeError, start_run
+from jobgauge.store.jobs.runs import insert_run
 from jobgauge.store.retention.node_samples import age_samples
-from jobgauge.store.runs import insert_run
 from jobgauge.store.samples.compaction import compact
 from jobgauge.store.samples.layouts import read_layouts
 from jobgauge.store.samples.reading import read_series
-from jobgauge.store.schema import chunks, layouts
+from jobgauge.store.schema.sample_tables import chunks, layouts
 from tests.support.archives import CLUSTER, START, healthy_job, write_archive
 from tests.support.full_store import (
     BEGIN,

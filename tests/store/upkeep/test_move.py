@@ -8,7 +8,7 @@ import pytest
 from sqlalchemy import delete
 
 from jobgauge.store.database import FILE_NAME, StoreError
-from jobgauge.store.schema import runs
+from jobgauge.store.schema.run_tables import runs
 from jobgauge.store.upkeep.move import move_to_postgresql
 from tests.support.full_store import change, on, rows_in
 from tests.support.jobs import make_job

@@ -13,7 +13,7 @@ from jobgauge.analysis.arrays.distributions import median_of
 from jobgauge.analysis.arrays.indices import index_list
 from jobgauge.analysis.arrays.shared_node import Placements, SharedNode
 from jobgauge.analysis.repeats.outcome import Outcome
-from jobgauge.analysis.requests import MIB
+from jobgauge.analysis.suggestions.rounding import MIB
 
 Side = Literal["high", "low"]
 

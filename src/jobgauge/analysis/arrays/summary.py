@@ -8,8 +8,8 @@ from jobgauge.analysis.arrays.failures import Failure, failures_of, has_failed
 from jobgauge.analysis.arrays.indices import index_list
 from jobgauge.analysis.arrays.outliers import Outliers, outliers_of
 from jobgauge.analysis.arrays.tasks import Array
-from jobgauge.analysis.basis import Basis
-from jobgauge.analysis.suggestion import Suggestion
+from jobgauge.analysis.suggestions.basis import Basis
+from jobgauge.analysis.suggestions.suggestion import Suggestion
 from jobgauge.model.job import UNKNOWN_STATE
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from jobgauge.analysis.charts import MAX_POINTS
 from jobgauge.analysis.comparison.figures import title_of
+from jobgauge.analysis.drawing.charts import MAX_POINTS
 from jobgauge.model.catalogue import metric_named
 from jobgauge.series.block import Block, JobSeries
 from jobgauge.series.grid import Grid, Points

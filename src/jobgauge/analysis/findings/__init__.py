@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from jobgauge.analysis.coverage import ran_to_completion
 from jobgauge.analysis.findings.bad_pinning import bad_pinning
 from jobgauge.analysis.findings.cost import wasted_in_words, weight
 from jobgauge.analysis.findings.finding import Finding
@@ -32,6 +31,7 @@ from jobgauge.analysis.findings.time_overrequest import time_overrequest
 from jobgauge.analysis.findings.timeout import timeout
 from jobgauge.analysis.limits import Limits
 from jobgauge.analysis.measured import MeasuredJob
+from jobgauge.analysis.usage.coverage import ran_to_completion
 from jobgauge.analysis.work.accounted import accounted_work
 from jobgauge.analysis.work.summary import Work
 from jobgauge.model.job import UNKNOWN_STATE

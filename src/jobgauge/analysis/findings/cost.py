@@ -1,10 +1,10 @@
 """What a finding cost, in hours and in words, and which of several cost most."""
 
 from jobgauge.analysis.findings.finding import Finding
-from jobgauge.analysis.gpu import gpus_to_feed
-from jobgauge.analysis.job_options import gets_whole_nodes
 from jobgauge.analysis.limits import Limits
 from jobgauge.analysis.measured import MeasuredJob
+from jobgauge.analysis.suggestions.job_options import gets_whole_nodes
+from jobgauge.analysis.usage.gpu import gpus_to_feed
 from jobgauge.analysis.wording import listed, number
 from jobgauge.analysis.work.allocation import cores_of
 from jobgauge.analysis.work.summary import Work

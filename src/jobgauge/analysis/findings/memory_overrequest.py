@@ -1,11 +1,11 @@
 """The job needed far less memory than it was given."""
 
 from jobgauge.analysis.findings.finding import Evidence, Finding, Place
-from jobgauge.analysis.less_memory import far_less_memory
 from jobgauge.analysis.limits import Limits
 from jobgauge.analysis.measured import MeasuredJob
-from jobgauge.analysis.memory_use import MemoryUse
-from jobgauge.analysis.unasked_memory import came_unasked
+from jobgauge.analysis.suggestions.less_memory import far_less_memory
+from jobgauge.analysis.suggestions.unasked_memory import came_unasked
+from jobgauge.analysis.usage.memory_use import MemoryUse
 from jobgauge.analysis.wording import percent, size
 
 

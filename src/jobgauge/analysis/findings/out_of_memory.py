@@ -3,8 +3,8 @@
 from jobgauge.analysis.findings.cost import whole_run
 from jobgauge.analysis.findings.evidence import evidence
 from jobgauge.analysis.findings.finding import Finding, Place
-from jobgauge.analysis.origin import source_of
-from jobgauge.analysis.steps import was_killed_for_memory
+from jobgauge.analysis.usage.origin import source_of
+from jobgauge.analysis.usage.steps import was_killed_for_memory
 from jobgauge.analysis.wording import counted, duration, listed, size
 from jobgauge.analysis.work.summary import Work
 

@@ -3,7 +3,7 @@
 from jobgauge.analysis.findings.finding import Evidence, Finding
 from jobgauge.analysis.limits import Limits
 from jobgauge.analysis.measured import MeasuredJob
-from jobgauge.analysis.requests import safe_time
+from jobgauge.analysis.suggestions.rounding import safe_time
 from jobgauge.analysis.wording import duration, percent
 
 _LEAST_SAVING_S = 10 * 60

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from jobgauge.analysis.basis import Basis
 from jobgauge.analysis.repeats.outcome import Outcome
 from jobgauge.analysis.repeats.shared_request import Gaps, SharedRequest
+from jobgauge.analysis.suggestions.basis import Basis
 from jobgauge.analysis.wording import counted, duration, listed, size
 
 

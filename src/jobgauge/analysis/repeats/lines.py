@@ -4,8 +4,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from jobgauge.analysis.requests import MIB
-from jobgauge.analysis.suggestion import Suggestion
+from jobgauge.analysis.suggestions.rounding import MIB
+from jobgauge.analysis.suggestions.suggestion import Suggestion
 
 _MEMORY = re.compile(r"#SBATCH (--mem(?:-per-[cg]pu)?)=(\d+)([MGT])")
 _TASKS = re.compile(r"--ntasks=(\d+)")

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from jobgauge.analysis.array_ranges import count_tasks
-from jobgauge.analysis.coverage import has_started, ran_out_of_memory, ran_to_completion
+from jobgauge.analysis.arrays.ranges import count_tasks
 from jobgauge.analysis.findings.finding import Finding
 from jobgauge.analysis.job_row import row_of_report
 from jobgauge.analysis.limits import Limits
-from jobgauge.analysis.need import MemoryNeed
 from jobgauge.analysis.report import Report
-from jobgauge.analysis.suggestion import Suggestion
+from jobgauge.analysis.suggestions.need import MemoryNeed
+from jobgauge.analysis.suggestions.suggestion import Suggestion
+from jobgauge.analysis.usage.coverage import has_started, ran_out_of_memory, ran_to_completion
 from jobgauge.model.job import ENDED_STATES, Job
 from jobgauge.model.job_row import JobRow
 

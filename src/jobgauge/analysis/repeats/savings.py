@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from jobgauge.analysis.repeats.outcome import Outcome
-from jobgauge.analysis.suggestion import Suggestion
+from jobgauge.analysis.suggestions.suggestion import Suggestion
 
 _GIB = 1 << 30
 

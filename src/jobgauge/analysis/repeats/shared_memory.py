@@ -8,7 +8,7 @@ from jobgauge.analysis.repeats.amounts import Choice, Want, after_running_out, c
 from jobgauge.analysis.repeats.lines import lines_of
 from jobgauge.analysis.repeats.outcome import Outcome
 from jobgauge.analysis.repeats.shared_shape import advised_size
-from jobgauge.analysis.requests import MIB, round_memory, sbatch_size, with_memory_headroom
+from jobgauge.analysis.suggestions.rounding import MIB, round_memory, sbatch_size, with_memory_headroom
 
 _ROUNDING = 0.02
 

@@ -10,8 +10,8 @@ from jobgauge.analysis.repeats.same_job import Submission
 from jobgauge.analysis.repeats.shared_memory import shared_memory
 from jobgauge.analysis.repeats.shared_shape import leader_of
 from jobgauge.analysis.repeats.shared_time import shared_time
-from jobgauge.analysis.requests import sbatch_time
-from jobgauge.analysis.suggestion import Suggestion
+from jobgauge.analysis.suggestions.rounding import sbatch_time
+from jobgauge.analysis.suggestions.suggestion import Suggestion
 from jobgauge.model.job import UNKNOWN_STATE
 
 

@@ -7,7 +7,7 @@ from jobgauge.analysis.repeats.amounts import Choice, Want, after_running_out, c
 from jobgauge.analysis.repeats.lines import lines_of
 from jobgauge.analysis.repeats.outcome import Outcome
 from jobgauge.analysis.repeats.shared_shape import advised_size, slowest_run_s
-from jobgauge.analysis.requests import safe_time
+from jobgauge.analysis.suggestions.rounding import safe_time
 
 
 def advises_less_time(run: Outcome) -> bool:

@@ -7,14 +7,14 @@ from typing import NamedTuple
 from jobgauge.analysis.arrays.indices import array_of
 from jobgauge.analysis.arrays.summary import ArraySummary, summary_of
 from jobgauge.analysis.arrays.tasks import Array, arrays_in
-from jobgauge.analysis.basis import Basis
 from jobgauge.analysis.repeats import explain
 from jobgauge.analysis.repeats.outcome import Outcome
 from jobgauge.analysis.repeats.same_job import History, Submission
 from jobgauge.analysis.repeats.savings import with_savings
 from jobgauge.analysis.repeats.shared_request import shared_request
 from jobgauge.analysis.report import Report
-from jobgauge.analysis.suggestion import Suggestion
+from jobgauge.analysis.suggestions.basis import Basis
+from jobgauge.analysis.suggestions.suggestion import Suggestion
 
 
 class Together(NamedTuple):

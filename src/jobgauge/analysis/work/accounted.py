@@ -1,9 +1,9 @@
 """A job's work as far as totals tell it: those of accounting, of jobstats, or of too few samples."""
 
-from jobgauge.analysis import caveats
-from jobgauge.analysis.coverage import jobstats_spans_the_run, steps_reached_every_node
-from jobgauge.analysis.gpu_kinds import has_only_mig
 from jobgauge.analysis.measured import MeasuredJob
+from jobgauge.analysis.usage import caveats
+from jobgauge.analysis.usage.coverage import jobstats_spans_the_run, steps_reached_every_node
+from jobgauge.analysis.usage.gpu_kinds import has_only_mig
 from jobgauge.analysis.work.allocation import cores_of, memory_limit_on
 from jobgauge.analysis.work.summary import GpuWork, Memory, NodeWork, Work
 from jobgauge.model.job import NodeUsage

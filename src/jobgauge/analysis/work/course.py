@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jobgauge.analysis.measured import MeasuredJob
-from jobgauge.analysis.origin import AGENT, CPU_SHARES, source_of
+from jobgauge.analysis.usage.origin import AGENT, CPU_SHARES, source_of
 from jobgauge.analysis.work.allocation import cpus_behind, cpus_on, is_alone_on
 from jobgauge.analysis.work.summary import Phase
 from jobgauge.analysis.work.vacancies import fill_vacancies

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jobgauge.analysis.gpu_kinds import count_shards, has_only_mig
+from jobgauge.analysis.usage.gpu_kinds import count_shards, has_only_mig
 from jobgauge.analysis.work.course import SEEN, Course, Table, known
 from jobgauge.analysis.work.summary import IDLE_GPU, GpuWork
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jobgauge.analysis.hardware_use import is_of_whole_nodes
+from jobgauge.analysis.usage.hardware_use import is_of_whole_nodes
 from jobgauge.analysis.work.allocation import memory_limit_on
 from jobgauge.analysis.work.course import SEEN, Course, Table
 from jobgauge.analysis.work.summary import Growth, Memory

@@ -4,7 +4,7 @@ import numpy as np
 
 from jobgauge.analysis.limits import Limits
 from jobgauge.analysis.measured import MeasuredJob
-from jobgauge.analysis.origin import AGENT
+from jobgauge.analysis.usage.origin import AGENT
 from jobgauge.analysis.work.accounted import accounted_work
 from jobgauge.analysis.work.course import LEAST_POINTS, Course, cpu_metric_of, gaps_expected
 from jobgauge.analysis.work.gpu_course import GpuCourse

@@ -3,7 +3,7 @@
 import numpy as np
 
 from jobgauge.analysis.limits import Limits
-from jobgauge.analysis.origin import AGENT
+from jobgauge.analysis.usage.origin import AGENT
 from jobgauge.analysis.work.course import Course
 from jobgauge.analysis.work.gpu_course import GpuCourse
 from jobgauge.analysis.work.last_phase import Flags, had_begun, level_of, quiet_from

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from jobgauge.analysis.gpu import gpus_to_feed
 from jobgauge.analysis.measured import MeasuredJob
+from jobgauge.analysis.usage.gpu import gpus_to_feed
 
 # How many are busy.
 IDLE_GPU, WORKING_GPUS = 0.01, 0.1

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from jobgauge import __version__
 from jobgauge.analysis.wording import counted, duration, size
+from jobgauge.server.background.store_destination import accounted_until
 from jobgauge.server.nodes.troubles import troubles_of_agents
 from jobgauge.server.site import Site
-from jobgauge.server.store_destination import accounted_until
 from jobgauge.store.samples.nodes import SILENT_AFTER_S
 from jobgauge.store.shards.states import ShardState, shard_states
 from jobgauge.store.store import Store

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from jobgauge.identity.passwords import hash_password
 from jobgauge.model.errors import BadInputError
-from jobgauge.store import audit
 from jobgauge.store.access import Identity
+from jobgauge.store.people import audit
+from jobgauge.store.people.users import User, UserRole
 from jobgauge.store.store import Store
-from jobgauge.store.users import User, UserRole
 
 
 @dataclass(frozen=True)

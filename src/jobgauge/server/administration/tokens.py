@@ -6,10 +6,10 @@ from jobgauge.model.errors import BadInputError
 from jobgauge.model.frames import is_name
 from jobgauge.model.text import quoted
 from jobgauge.server.administration.expiry import lifetime_s
-from jobgauge.slurm.hostlist import expand_hosts
-from jobgauge.store import audit
+from jobgauge.slurm.spelling.hostlist import expand_hosts
 from jobgauge.store.access import Identity, Role
-from jobgauge.store.credentials import Token
+from jobgauge.store.people import audit
+from jobgauge.store.people.credentials import Token
 from jobgauge.store.store import Store
 
 MOST_DAYS = 3650

@@ -10,7 +10,7 @@ from jobgauge.server.administration.health import Health, health_of
 from jobgauge.server.api.common import USUAL_PAGE, Id, Limit, Offset, answers, as_json, paged
 from jobgauge.server.auth import Viewer
 from jobgauge.server.this_site import ThisSite
-from jobgauge.store.audit import AuditEntry, read_entries
+from jobgauge.store.people.audit import AuditEntry, read_entries
 
 
 def administrator(viewer: Viewer) -> None:

@@ -7,8 +7,8 @@ from typing import Any
 from fastapi import APIRouter, HTTPException, Response
 
 from jobgauge.analysis.arrays.summary import ArraySummary
+from jobgauge.analysis.drawing.scope_names import checked_scope
 from jobgauge.analysis.report import Report, analyse
-from jobgauge.analysis.scope_names import checked_scope
 from jobgauge.model.catalogue import CATALOGUE
 from jobgauge.model.run import Run
 from jobgauge.server.api.common import MAX_RUNS_PER_ANSWER, answers, as_json, no_such_job

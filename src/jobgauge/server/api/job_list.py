@@ -10,7 +10,7 @@ from fastapi.responses import StreamingResponse
 
 from jobgauge.model.job_query import JobQuery
 from jobgauge.model.job_row import COLUMNS, JobRow
-from jobgauge.render.job_list_data import csv_lines
+from jobgauge.render.data.job_list import csv_lines
 from jobgauge.server.api.common import MAX_RUNS_PER_ANSWER, USUAL_PAGE, Offset, answers, as_json
 from jobgauge.server.auth import Viewer
 from jobgauge.server.lists.job_lists import (

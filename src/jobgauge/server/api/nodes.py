@@ -5,8 +5,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Response
 
-from jobgauge.analysis.charts import Chart
-from jobgauge.analysis.metrics import Filesystem, MetricSummary
+from jobgauge.analysis.drawing.charts import Chart
+from jobgauge.analysis.usage.metrics import Filesystem, MetricSummary
 from jobgauge.model.frames import MAX_NAME_LENGTH
 from jobgauge.server.api.common import (
     USUAL_PAGE,
@@ -21,7 +21,7 @@ from jobgauge.server.nodes.grid import NodeGrid, node_grid
 from jobgauge.server.nodes.one_node import AskedNode
 from jobgauge.server.nodes.statuses import Health, NodeStatus
 from jobgauge.server.this_site import ThisSite
-from jobgauge.store.node_runs import NodeRun
+from jobgauge.store.queries.node_runs import NodeRun
 
 router = APIRouter(prefix="/nodes", dependencies=[Depends(staff)])
 Name = Annotated[str, Query(max_length=MAX_NAME_LENGTH)]

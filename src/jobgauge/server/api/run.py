@@ -5,10 +5,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Response
 
-from jobgauge.analysis.charts import EVERY_SCOPE, Chart
-from jobgauge.analysis.roofline import Roofline
-from jobgauge.analysis.scope_names import checked_scope
-from jobgauge.analysis.snapshot_changes import SnapshotChanges, changes_of
+from jobgauge.analysis.drawing.charts import EVERY_SCOPE, Chart
+from jobgauge.analysis.drawing.roofline import Roofline
+from jobgauge.analysis.drawing.scope_names import checked_scope
+from jobgauge.analysis.history.snapshot_changes import SnapshotChanges, changes_of
 from jobgauge.model.errors import BadInputError
 from jobgauge.model.submission import Submission
 from jobgauge.server.api.common import USUAL_PAGE, answers, as_json, paged
@@ -16,9 +16,9 @@ from jobgauge.server.auth import Viewer
 from jobgauge.server.runs.run_figures import RunFigures
 from jobgauge.server.runs.seen_run import SeenRun
 from jobgauge.server.this_site import ThisSite
-from jobgauge.slurm.values import LATEST_TIME
-from jobgauge.store.nearby_runs import Neighbour, OtherRun, neighbours_of, other_runs_of
-from jobgauge.store.submissions import read_submission
+from jobgauge.slurm.spelling.values import LATEST_TIME
+from jobgauge.store.jobs.submissions import read_submission
+from jobgauge.store.queries.nearby_runs import Neighbour, OtherRun, neighbours_of, other_runs_of
 
 router = APIRouter(prefix="/runs/{run_id}")
 MAX_METRICS = 12

@@ -12,7 +12,7 @@ from jobgauge.server.api.run import Time
 from jobgauge.server.runs.prepared import node_hours_of
 from jobgauge.server.runs.seen_run import SeenRun
 from jobgauge.server.this_site import ThisSite
-from jobgauge.slurm.values import LATEST_TIME
+from jobgauge.slurm.spelling.values import LATEST_TIME
 
 router = APIRouter(prefix="/runs/{run_id}")
 _BINARY = "application/octet-stream"

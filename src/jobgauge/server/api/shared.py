@@ -10,7 +10,7 @@ from jobgauge.server.api.common import answers, as_json
 from jobgauge.server.api.job import JobReports
 from jobgauge.server.runs.run_figures import RunFigures
 from jobgauge.server.this_site import ThisSite
-from jobgauge.store.shares import holder_of
+from jobgauge.store.people.shares import holder_of
 
 router = APIRouter(prefix="/shared/{secret}")
 _WITHOUT_TOKEN: dict[str, object] = {"security": []}

@@ -8,7 +8,7 @@ from jobgauge.server.api.common import Id, answers, as_json
 from jobgauge.server.auth import Viewer
 from jobgauge.server.runs import sharing
 from jobgauge.server.this_site import ThisSite
-from jobgauge.store.shares import Share
+from jobgauge.store.people.shares import Share
 
 router = APIRouter(prefix="/runs/{run_id}/shares")
 

@@ -10,11 +10,11 @@ from functools import partial
 from jobgauge.analysis.limits import Limits
 from jobgauge.server.background.child import Child, how_it_ended
 from jobgauge.server.background.share import Share
+from jobgauge.server.background.summarise import RETRY_AFTER_S, RUNS_PER_PASS, summarise_alone, summarise_runs
 from jobgauge.server.runs.prepared import node_hours_of
 from jobgauge.server.site import Site
-from jobgauge.server.summarise import RETRY_AFTER_S, RUNS_PER_PASS, summarise_alone, summarise_runs
-from jobgauge.store import stale_runs
-from jobgauge.store.stale_runs import AT_ONCE, StaleRun
+from jobgauge.store.derived import stale_runs
+from jobgauge.store.derived.stale_runs import AT_ONCE, StaleRun
 from jobgauge.store.store import Store
 
 log = logging.getLogger(__name__)

@@ -5,12 +5,12 @@ from contextlib import contextmanager
 
 from fastapi import APIRouter, HTTPException, Response
 
-from jobgauge.server import job_events
-from jobgauge.server.callers import JobWriter
+from jobgauge.server.cockpit.callers import JobWriter
 from jobgauge.server.cockpit.documents import document
 from jobgauge.server.cockpit.exchange import Body, answer
+from jobgauge.server.receiving import job_events
 from jobgauge.server.this_site import ThisSite
-from jobgauge.store.reported_runs import NoChangeError
+from jobgauge.store.jobs.reported_runs import NoChangeError
 
 router = APIRouter(prefix="/api")
 

@@ -8,15 +8,15 @@ from fastapi.responses import PlainTextResponse
 from jobgauge.clustercockpit.bodies import GivenTags, JobKey, JobMetadataEntry, MetadataEntry, decode
 from jobgauge.model.text import quoted
 from jobgauge.server.api.common import MAX_ID
-from jobgauge.server.callers import Administrator, JobReader
+from jobgauge.server.cockpit.callers import Administrator, JobReader
 from jobgauge.server.cockpit.documents import document
 from jobgauge.server.cockpit.exchange import Body, PublicId, answer, job_with_id, job_with_key
 from jobgauge.server.runs.run_labels import MAX_TAGS_PER_JOB
 from jobgauge.server.this_site import ThisSite
-from jobgauge.store import labels
 from jobgauge.store.access import Caller
-from jobgauge.store.cockpit_search import delete_ended_before, delete_run
-from jobgauge.store.submissions import amend_metadata
+from jobgauge.store.jobs import labels
+from jobgauge.store.jobs.submissions import amend_metadata
+from jobgauge.store.queries.cockpit_search import delete_ended_before, delete_run
 
 router = APIRouter(prefix="/api")
 _DELETIONS_PER_COMMIT = 200  # samples wait for each

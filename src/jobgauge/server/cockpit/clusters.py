@@ -9,12 +9,12 @@ from jobgauge.clustercockpit.cluster_answer import with_derived_lists
 from jobgauge.clustercockpit.job_figures import site_cluster
 from jobgauge.model.frames import is_name
 from jobgauge.model.text import quoted
-from jobgauge.server.callers import JobReader, JobWriter, NodeReader, check_binding
+from jobgauge.server.cockpit.callers import JobReader, JobWriter, NodeReader, check_binding
 from jobgauge.server.cockpit.exchange import Body, answer
 from jobgauge.server.this_site import ThisSite
-from jobgauge.store.cluster_configs import read_cluster_configs
-from jobgauge.store.cockpit_search import clusters_with_jobs
-from jobgauge.store.node_states import put_machine_state, read_machine_state
+from jobgauge.store.jobs.cluster_configs import read_cluster_configs
+from jobgauge.store.jobs.node_states import put_machine_state, read_machine_state
+from jobgauge.store.queries.cockpit_search import clusters_with_jobs
 
 router = APIRouter(prefix="/api")
 

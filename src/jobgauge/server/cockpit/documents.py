@@ -9,10 +9,10 @@ from jobgauge.clustercockpit.job_figures import job_figures, site_cluster
 from jobgauge.clustercockpit.job_meta import Tag, job_document
 from jobgauge.model.job import Job
 from jobgauge.model.submission import SECRET_KEYS
-from jobgauge.store import labels
 from jobgauge.store.access import Caller
-from jobgauge.store.cluster_configs import read_cluster_configs
-from jobgauge.store.cockpit_search import read_job, read_statistics
+from jobgauge.store.jobs import labels
+from jobgauge.store.jobs.cluster_configs import read_cluster_configs
+from jobgauge.store.queries.cockpit_search import read_job, read_statistics
 
 _RUNNING, _ARCHIVED = 1, 3  # of `monitoringStatus`
 

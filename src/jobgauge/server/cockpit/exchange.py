@@ -11,7 +11,7 @@ from jobgauge.clustercockpit.bodies import JobKey
 from jobgauge.model.job import Job
 from jobgauge.server.api.common import MAX_ID
 from jobgauge.store.access import Caller
-from jobgauge.store.cockpit_search import Search, find_by_id, find_started
+from jobgauge.store.queries.cockpit_search import Search, find_by_id, find_started
 
 NO_SUCH_JOB = "there is no job with this id that you may see"
 PublicId = Annotated[int, Path(alias="id", ge=0, le=MAX_ID)]

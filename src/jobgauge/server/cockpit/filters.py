@@ -9,7 +9,7 @@ from jobgauge.model.errors import BadInputError
 from jobgauge.model.job import UNKNOWN_STATE
 from jobgauge.model.text import quoted
 from jobgauge.store.access import Caller
-from jobgauge.store.cockpit_search import Search, Span
+from jobgauge.store.queries.cockpit_search import Search, Span
 
 MAX_PARAMETERS = 500
 _NO_END = 2**62

@@ -12,15 +12,15 @@ from jobgauge.clustercockpit.job_metrics import NamedMetric, job_metrics
 from jobgauge.model.catalogue import SCOPES
 from jobgauge.model.run import Run
 from jobgauge.model.text import quoted
-from jobgauge.server.callers import JobLister, JobReader
+from jobgauge.server.cockpit.callers import JobLister, JobReader
 from jobgauge.server.cockpit.documents import document, documents
 from jobgauge.server.cockpit.exchange import NO_SUCH_JOB, Body, PublicId, answer, job_with_id
 from jobgauge.server.cockpit.filters import list_search, number
 from jobgauge.server.site import Site
 from jobgauge.server.this_site import ThisSite
 from jobgauge.store.access import Caller
-from jobgauge.store.cluster_configs import read_cluster_configs
-from jobgauge.store.cockpit_search import Search, find_by_id, find_started
+from jobgauge.store.jobs.cluster_configs import read_cluster_configs
+from jobgauge.store.queries.cockpit_search import Search, find_by_id, find_started
 
 router = APIRouter()
 MAX_JOBS_PER_ANSWER = 100_000

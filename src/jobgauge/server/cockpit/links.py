@@ -15,7 +15,7 @@ from jobgauge.server.pages.list_address import ListAddress
 from jobgauge.server.this_site import ThisSite
 from jobgauge.server.views import redirect
 from jobgauge.store.access import Caller
-from jobgauge.store.cockpit_search import conditions_of, find_by_id
+from jobgauge.store.queries.cockpit_search import conditions_of, find_by_id
 
 router = APIRouter(prefix="/monitoring", include_in_schema=False)
 

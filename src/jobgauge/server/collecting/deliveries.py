@@ -11,11 +11,11 @@ from typing import NamedTuple, TypeVar
 from jobgauge.clustercockpit.line_protocol import Event, Messages
 from jobgauge.model.errors import JobgaugeError
 from jobgauge.model.text import printable
-from jobgauge.server import job_events
 from jobgauge.server.collecting.intake import Intake, complaint
+from jobgauge.server.receiving import job_events
 from jobgauge.server.site import Site
 from jobgauge.store.database import StoreError
-from jobgauge.store.reported_runs import NoChangeError
+from jobgauge.store.jobs.reported_runs import NoChangeError
 from jobgauge.store.store import Store
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from jobgauge.clustercockpit.line_heads import TooLargeError
 from jobgauge.clustercockpit.line_protocol import LineReader, Messages
 from jobgauge.model.errors import BadInputError
 from jobgauge.server.site import Site
-from jobgauge.store.cluster_configs import read_cluster_configs
+from jobgauge.store.jobs.cluster_configs import read_cluster_configs
 from jobgauge.store.samples.collected_frames import Written
 
 MAX_TEXT_BYTES = 64 << 20

@@ -12,7 +12,7 @@ from jobgauge.clustercockpit.cluster_json import NO_CLUSTER
 from jobgauge.clustercockpit.sent_series import Units
 from jobgauge.clustercockpit.store_queries import MAX_QUERIES, Answers, HealthCheck, Queries, Query, step_of
 from jobgauge.model.errors import BadInputError
-from jobgauge.server.callers import NodeReader
+from jobgauge.server.cockpit.callers import NodeReader
 from jobgauge.server.cockpit.exchange import Body, answer
 from jobgauge.server.collecting.intake import known_clusters
 from jobgauge.server.collecting.node_history import NodeHistory

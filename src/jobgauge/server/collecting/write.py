@@ -14,10 +14,10 @@ from jobgauge.clustercockpit.line_heads import TooLargeError
 from jobgauge.clustercockpit.line_protocol import Messages
 from jobgauge.model.errors import BadInputError
 from jobgauge.model.frames import is_name
-from jobgauge.server.callers import check_binding, holder_of, refusal, token_in
+from jobgauge.server.cockpit.callers import check_binding, holder_of, refusal, token_in
 from jobgauge.server.collecting.intake import Intake, complaint, is_small
-from jobgauge.server.group_commit import GroupCommit
 from jobgauge.server.receiving.admission import Admission
+from jobgauge.server.receiving.group_commit import GroupCommit
 from jobgauge.server.receiving.tokens import KnownTokens
 from jobgauge.server.site import Site
 from jobgauge.server.transport.express import Done, ExpressRequest, ExpressRoute

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from jobgauge.analysis.ranking import commonest_first
+from jobgauge.analysis.waste.ranking import commonest_first
 from jobgauge.server.dashboards.breakdown import Breakdown, waste_breakdowns
 from jobgauge.server.dashboards.choice import Choice
 from jobgauge.server.dashboards.costly import FollowUp, follow_ups

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 
 from jobgauge.analysis.job_row import row_of_measured
 from jobgauge.analysis.limits import Limits
-from jobgauge.analysis.waste_now import LOOK_BACK_S, waste_now
+from jobgauge.analysis.waste.right_now import LOOK_BACK_S, waste_now
 from jobgauge.model.job_query import JobQuery
 from jobgauge.server.background.share import Share
 from jobgauge.server.site import Site
 from jobgauge.store.access import Identity
 from jobgauge.store.database import StoreError
-from jobgauge.store.glances import Glance, put_glances
-from jobgauge.store.job_search import ActiveRun, find_active
+from jobgauge.store.derived.glances import Glance, put_glances
+from jobgauge.store.queries.job_search import ActiveRun, find_active
 from jobgauge.store.store import Store
 
 log = logging.getLogger(__name__)

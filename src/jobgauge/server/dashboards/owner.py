@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from fastapi import HTTPException
 
-from jobgauge.analysis.ranking import commonest_first
+from jobgauge.analysis.waste.ranking import commonest_first
 from jobgauge.server.dashboards.breakdown import Breakdown, Grouping, breakdown_of
 from jobgauge.server.dashboards.choice import Choice
 from jobgauge.server.dashboards.costly import CostlyJob, costliest_jobs

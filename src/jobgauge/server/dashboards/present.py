@@ -9,7 +9,7 @@ from jobgauge.model.hours import Use, parts_of, use_of
 from jobgauge.model.waste import WASTED
 from jobgauge.store.daily.latest import running_runs
 from jobgauge.store.daily.reading import Selection
-from jobgauge.store.glances import read_glances
+from jobgauge.store.derived.glances import read_glances
 
 
 @dataclass(frozen=True)

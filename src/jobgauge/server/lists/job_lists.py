@@ -14,14 +14,14 @@ from jobgauge.model.job_refinements import WASTE_COLUMNS, parse_comparisons, par
 from jobgauge.model.job_row import JobRow
 from jobgauge.model.text import quoted
 from jobgauge.server.api.common import MAX_RUNS_PER_ANSWER, Values
+from jobgauge.server.background.summarise import summary_of
 from jobgauge.server.lists.job_rows import BacklogError, Listing, find_listing
 from jobgauge.server.runs.at_hand import series_of_unsummarised
 from jobgauge.server.runs.waiting_tasks import stored_id
 from jobgauge.server.site import Site
-from jobgauge.server.summarise import summary_of
 from jobgauge.store.access import Identity
-from jobgauge.store.job_filters import Condition
-from jobgauge.store.row_details import RowDetails, read_details
+from jobgauge.store.queries.job_filters import Condition
+from jobgauge.store.queries.row_details import RowDetails, read_details
 
 MAX_DOWNLOAD = 100_000
 _LONGEST_TEXT = 1000

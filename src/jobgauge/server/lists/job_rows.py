@@ -10,16 +10,16 @@ from jobgauge.model.job_query import JobQuery
 from jobgauge.model.job_row import USAGE_COLUMNS, JobRow
 from jobgauge.server.runs.at_hand import series_of_unsummarised
 from jobgauge.store.access import Identity
-from jobgauge.store.job_filters import LACKS_SUMMARY, Condition, unindexed
-from jobgauge.store.job_order import ordered_ids
-from jobgauge.store.job_search import (
+from jobgauge.store.queries.job_filters import LACKS_SUMMARY, Condition, unindexed
+from jobgauge.store.queries.job_order import ordered_ids
+from jobgauge.store.queries.job_search import (
     RUNS_AT_ONCE,
     Unsummarised,
     count_unsummarised,
     find_unsummarised,
     read_rows,
 )
-from jobgauge.store.schema import RESOURCES
+from jobgauge.store.schema.derived_tables import RESOURCES
 from jobgauge.store.store import Store
 
 

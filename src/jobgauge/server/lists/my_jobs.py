@@ -19,7 +19,7 @@ from jobgauge.server.lists.job_lists import DetailedRow, detailed_rows, listing_
 from jobgauge.server.site import Site
 from jobgauge.store.access import Identity
 from jobgauge.store.daily.reading import Selection
-from jobgauge.store.own_runs import count_standings, ended_outcomes
+from jobgauge.store.queries.own_runs import count_standings, ended_outcomes
 
 RECENT_DAYS, SAVING_DAYS = 7, 90
 _ROWS, _MOST_RUNS_COMPARED, _SAVINGS_LISTED = 6, 1000, 5

@@ -3,19 +3,19 @@
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
-from jobgauge.analysis import waste_now
 from jobgauge.analysis.limits import Limits
-from jobgauge.analysis.ranking import Ranker
+from jobgauge.analysis.waste import right_now as waste_now
+from jobgauge.analysis.waste.ranking import Ranker
 from jobgauge.model.ranking_query import RankingQuery
 from jobgauge.model.waste import Ranking
 from jobgauge.series.block import JobSeries
 from jobgauge.server.lists.job_rows import BacklogError
 from jobgauge.server.runs.at_hand import series_at_hand, series_of_unsummarised
 from jobgauge.store.access import Identity
-from jobgauge.store.glances import read_glances
-from jobgauge.store.job_search import ActiveRun, count_unsummarised, find_active, find_unsummarised
+from jobgauge.store.derived.glances import read_glances
+from jobgauge.store.queries.job_search import ActiveRun, count_unsummarised, find_active, find_unsummarised
+from jobgauge.store.queries.waste_totals import summed_waste
 from jobgauge.store.store import Store
-from jobgauge.store.waste_totals import summed_waste
 
 _RUNS_AT_ONCE = 1000
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from itertools import groupby
 
-from jobgauge.analysis.metrics import in_catalogue_order
+from jobgauge.analysis.usage.metrics import in_catalogue_order
 from jobgauge.model.catalogue import metric_named
 from jobgauge.series.latest import Fault
 from jobgauge.server.nodes.statuses import Health, NodeStatus, read_statuses

@@ -6,9 +6,9 @@ from typing import Annotated
 
 from fastapi import Depends, HTTPException, Query
 
-from jobgauge.analysis.charts import Chart
+from jobgauge.analysis.drawing.charts import Chart
+from jobgauge.analysis.drawing.scope_names import checked_scope
 from jobgauge.analysis.node_report import NodeReport, analyse_node
-from jobgauge.analysis.scope_names import checked_scope
 from jobgauge.model.errors import BadInputError
 from jobgauge.model.moments import parse_moment
 from jobgauge.model.text import quoted
@@ -17,7 +17,7 @@ from jobgauge.server.nodes.statuses import NodeStatus, read_statuses
 from jobgauge.server.site import Site
 from jobgauge.server.this_site import ThisSite
 from jobgauge.store.access import Identity
-from jobgauge.store.node_runs import NodeRun, runs_on_node
+from jobgauge.store.queries.node_runs import NodeRun, runs_on_node
 from jobgauge.store.samples.gaps import DroppedSamples, read_gaps
 
 USUAL_SPAN_S = 6 * 3600

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from jobgauge.model.catalogue import metric_named
 from jobgauge.series.latest import Fault
 from jobgauge.series.latest_collected import latest_of_each
-from jobgauge.store.node_states import NodeState, read_node_states
+from jobgauge.store.jobs.node_states import NodeState, read_node_states
 from jobgauge.store.samples import collected_latest
 from jobgauge.store.samples.latest_frames import list_latest
 from jobgauge.store.samples.nodes import SILENT_AFTER_S, Node

@@ -14,8 +14,8 @@ from jobgauge.server.site import Site
 from jobgauge.server.this_site import ThisSite
 from jobgauge.server.views import page, redirect
 from jobgauge.store.access import Role
-from jobgauge.store.audit import read_entries
-from jobgauge.store.users import USER_ROLES, UserRole
+from jobgauge.store.people.audit import read_entries
+from jobgauge.store.people.users import USER_ROLES, UserRole
 
 router = APIRouter(prefix="/admin", dependencies=[Depends(api.administrator)])
 PAGE_SIZE = 50

@@ -8,18 +8,19 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Query, Request, Response
 
 from jobgauge.analysis.comparison.compare import MOST_RUNS, compare_runs
-from jobgauge.analysis.metrics import in_catalogue_order
+from jobgauge.analysis.usage.metrics import in_catalogue_order
 from jobgauge.model.frames import MAX_NAME_LENGTH
 from jobgauge.model.text import quoted
-from jobgauge.render import comparison_view, node_view
+from jobgauge.render import comparison_view
 from jobgauge.render.comparison_rows import rows_of
+from jobgauge.render.pages import node_view
 from jobgauge.server.auth import Viewer
 from jobgauge.server.runs.compared import ComparedRuns
 from jobgauge.server.site import Site
 from jobgauge.server.this_site import ThisSite
 from jobgauge.server.views import page, redirect
 from jobgauge.store.access import Identity
-from jobgauge.store.nearby_runs import latest_runs, other_runs_of
+from jobgauge.store.queries.nearby_runs import latest_runs, other_runs_of
 
 router = APIRouter()
 _MOST_OFFERED = 6

@@ -6,12 +6,12 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Query, Request, Response
 
-from jobgauge.analysis.scope_names import checked_scope
-from jobgauge.analysis.snapshot_changes import changes_of
+from jobgauge.analysis.drawing.scope_names import checked_scope
+from jobgauge.analysis.history.snapshot_changes import changes_of
 from jobgauge.model.job import Job, base_id
 from jobgauge.model.run import Run
-from jobgauge.render.roofline_plot import roofline_plot
-from jobgauge.render.run_cards import changes_in_words, energy_card
+from jobgauge.render.pages.roofline_plot import roofline_plot
+from jobgauge.render.pages.run_cards import changes_in_words, energy_card
 from jobgauge.server.api.common import MAX_ID, no_such_job
 from jobgauge.server.auth import Viewer
 from jobgauge.server.runs.related import informed
@@ -22,9 +22,9 @@ from jobgauge.server.site import Site
 from jobgauge.server.this_site import ThisSite
 from jobgauge.server.views import page, redirect, root_of
 from jobgauge.store.access import Identity
-from jobgauge.store.nearby_runs import is_example, latest_runs, neighbours_of, other_runs_of
+from jobgauge.store.jobs.submissions import read_submission
+from jobgauge.store.queries.nearby_runs import is_example, latest_runs, neighbours_of, other_runs_of
 from jobgauge.store.samples.gaps import gaps_of_job
-from jobgauge.store.submissions import read_submission
 
 router = APIRouter()
 _MOST_LISTED = 8

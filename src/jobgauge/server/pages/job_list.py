@@ -26,7 +26,7 @@ from jobgauge.server.site import Site
 from jobgauge.server.this_site import ThisSite
 from jobgauge.server.views import page, redirect
 from jobgauge.store.access import Identity
-from jobgauge.store.job_filters import Condition
+from jobgauge.store.queries.job_filters import Condition
 
 router = APIRouter()
 PAGE_SIZE = 50

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Depends, Request, Response
 
-from jobgauge.render import node_view
+from jobgauge.render.pages import node_view
 from jobgauge.server.api.common import MAX_RUNS_PER_ANSWER, Offset
 from jobgauge.server.api.nodes import Name
 from jobgauge.server.auth import staff

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Request, Response
 
-from jobgauge.analysis.scope_names import checked_scope
+from jobgauge.analysis.drawing.scope_names import checked_scope
 from jobgauge.server.api.shared import SharedRun
 from jobgauge.server.pages.job import run_page
 from jobgauge.server.this_site import ThisSite

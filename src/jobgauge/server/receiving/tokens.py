@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Generic, TypeVar, cast
 
-from jobgauge.store.credentials import Credentials
+from jobgauge.store.people.credentials import Credentials
 
 REVOKED_WITHIN_S = 5
 MOST_TOKENS = 200_000  # each node may have its own

@@ -8,7 +8,7 @@ from jobgauge.model.text import quoted
 from jobgauge.server.runs.related import array_summaries
 from jobgauge.server.site import Site
 from jobgauge.store.access import Identity
-from jobgauge.store.related import tasks_of
+from jobgauge.store.queries.related import tasks_of
 
 
 def seen_arrays(site: Site, viewer: Identity, number: str, cluster: str | None) -> list[ArraySummary]:

@@ -7,17 +7,17 @@ from dataclasses import dataclass, replace
 import msgspec
 from sqlalchemy import select
 
-from jobgauge.analysis.charts import EVERY_SCOPE, Chart, charts_of, scopes_to_draw
+from jobgauge.analysis.drawing.charts import EVERY_SCOPE, Chart, charts_of, scopes_to_draw
+from jobgauge.analysis.drawing.roofline import Roofline, roofline_of
 from jobgauge.analysis.limits import Limits
 from jobgauge.analysis.report import Report, analyse
-from jobgauge.analysis.roofline import Roofline, roofline_of
 from jobgauge.model.job import Job
 from jobgauge.model.run import Run
 from jobgauge.series.block import JobSeries
-from jobgauge.store import prepared
-from jobgauge.store.archive import read_archive
-from jobgauge.store.run_rows import job_of
-from jobgauge.store.schema import runs
+from jobgauge.store.derived import prepared
+from jobgauge.store.derived.archive import read_archive
+from jobgauge.store.jobs.run_rows import job_of
+from jobgauge.store.schema.run_tables import runs
 from jobgauge.store.store import Store
 
 LARGE_VALUES = 4_000_000  # up to half a second for a page, so that it takes under one beside ingest

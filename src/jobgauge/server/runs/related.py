@@ -16,8 +16,8 @@ from jobgauge.model.job import Job, is_job_id
 from jobgauge.model.run import Run
 from jobgauge.server.runs.at_hand import series_of_unsummarised
 from jobgauge.server.site import Site
-from jobgauge.store import related
 from jobgauge.store.access import Identity
+from jobgauge.store.queries import related
 
 MOST_TASKS = 50_000
 _MOST_EARLIER_TASKS = 2000

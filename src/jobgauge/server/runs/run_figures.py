@@ -5,21 +5,21 @@ from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
 
-from jobgauge.analysis.charts import Chart, charts_of, with_companions
+from jobgauge.analysis.drawing.charts import Chart, charts_of, with_companions
+from jobgauge.analysis.drawing.roofline import Roofline, roofline_of
 from jobgauge.analysis.findings import find
 from jobgauge.analysis.findings.finding import Finding
+from jobgauge.analysis.history.timeline import timeline_of
 from jobgauge.analysis.measured import measure
 from jobgauge.analysis.report import Report, analyse, snapshots_of
-from jobgauge.analysis.roofline import Roofline, roofline_of
-from jobgauge.analysis.timeline import timeline_of
 from jobgauge.clustercockpit.ceilings import ceilings_of
 from jobgauge.model.run import Run
 from jobgauge.series.block import JobSeries, Span
 from jobgauge.server.runs.prepared import Overview, is_large, is_likely_large, read_charts, read_overview
 from jobgauge.server.site import Site
-from jobgauge.store.cluster_configs import read_cluster_configs
-from jobgauge.store.stale_runs import AT_ONCE, WATCHED, hurry
-from jobgauge.store.summaries import pause_after
+from jobgauge.store.derived.stale_runs import AT_ONCE, WATCHED, hurry
+from jobgauge.store.derived.summaries import pause_after
+from jobgauge.store.jobs.cluster_configs import read_cluster_configs
 
 
 class RunFigures:

@@ -6,9 +6,9 @@ from fastapi import HTTPException
 
 from jobgauge.model.errors import BadInputError
 from jobgauge.model.run import Run
-from jobgauge.store import labels, notes
 from jobgauge.store.access import Caller, Identity
 from jobgauge.store.database import Database
+from jobgauge.store.jobs import labels, notes
 
 MAX_TAGS_PER_JOB, MAX_TAG_LENGTH = 1000, 100
 MAX_NOTES_PER_JOB, MAX_NOTE_LENGTH = 200, 4000

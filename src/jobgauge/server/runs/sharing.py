@@ -9,8 +9,8 @@ from jobgauge.model.run import Run
 from jobgauge.server.administration.expiry import lifetime_s
 from jobgauge.server.site import Site
 from jobgauge.server.views import root_of
-from jobgauge.store import audit, shares
 from jobgauge.store.access import Identity
+from jobgauge.store.people import audit, shares
 
 USUAL_LIFETIME = "7d"
 MOST_DAYS = 365

@@ -2,9 +2,9 @@
 
 from jobgauge.model.job import base_id, is_job_id
 from jobgauge.server.site import Site
-from jobgauge.slurm.arrays import holds_task
+from jobgauge.slurm.spelling.arrays import holds_task
 from jobgauge.store.access import Identity
-from jobgauge.store.nearby_runs import latest_runs, ranges_of
+from jobgauge.store.queries.nearby_runs import latest_runs, ranges_of
 
 
 def stored_id(site: Site, viewer: Identity, job_id: str, cluster: str | None) -> str:

@@ -12,8 +12,8 @@ from jobgauge.identity.throttle import Limit, for_address
 from jobgauge.server.signing_in import throttle
 from jobgauge.server.site import Site
 from jobgauge.store.access import Identity
-from jobgauge.store.audit import record
-from jobgauge.store.user_sessions import Way
+from jobgauge.store.people.audit import record
+from jobgauge.store.people.user_sessions import Way
 
 log = logging.getLogger(__name__)
 UNKNOWN = "(unknown)"

@@ -18,8 +18,8 @@ from jobgauge.server.signing_in.checkers import Checkers
 from jobgauge.server.site import Site
 from jobgauge.server.this_site import ThisSite
 from jobgauge.server.views import page, redirect, root_of
-from jobgauge.store.credentials import SESSION_LIFETIME_S
-from jobgauge.store.user_sessions import Way
+from jobgauge.store.people.credentials import SESSION_LIFETIME_S
+from jobgauge.store.people.user_sessions import Way
 
 router = APIRouter(include_in_schema=False)
 _OWN_PATH = re.compile(r"/(?![/\\])[!-~]{0,2000}")

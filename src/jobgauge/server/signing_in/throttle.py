@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from jobgauge.identity.throttle import Limit
 from jobgauge.store.database import Database
-from jobgauge.store.tries import read_rests, write_rests
+from jobgauge.store.people.tries import read_rests, write_rests
 
 
 def take(database: Database, limits: Sequence[Limit]) -> float:

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 
 from jobgauge.model.errors import BadInputError
 from jobgauge.series.codec import DamagedError
-from jobgauge.server.exposition import METRICS_PATH
+from jobgauge.server.administration.exposition import METRICS_PATH
 from jobgauge.server.transport.prefix import path_of
 from jobgauge.server.views import page, root_of
 from jobgauge.store.errors import ShardError, StoreError

@@ -7,7 +7,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from jobgauge.model.batch import MAX_BATCH_BYTES, SAMPLES_PATH
 from jobgauge.server.transport.headers import declared_length
 from jobgauge.server.transport.prefix import path_of
-from jobgauge.slurm.delivery import FOLLOWING_PATH, MAX_DELIVERY_BYTES
+from jobgauge.slurm.following.delivery import FOLLOWING_PATH, MAX_DELIVERY_BYTES
 
 MAX_FORM_BYTES = 64 << 10
 _MAX_BYTES = {SAMPLES_PATH: MAX_BATCH_BYTES, f"/api/v1{FOLLOWING_PATH}": MAX_DELIVERY_BYTES}

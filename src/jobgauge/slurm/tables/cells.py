@@ -4,8 +4,15 @@ import re
 from typing import NamedTuple
 
 from jobgauge.model.state_codes import STATE_CODES
-from jobgauge.slurm.tres import known_count
-from jobgauge.slurm.values import MIB, parse_count, parse_duration, parse_size, parse_state, parse_text
+from jobgauge.slurm.spelling.tres import known_count
+from jobgauge.slurm.spelling.values import (
+    MIB,
+    parse_count,
+    parse_duration,
+    parse_size,
+    parse_state,
+    parse_text,
+)
 
 CUT_MARK = "+"
 _LONGEST_RANGE = 100_000

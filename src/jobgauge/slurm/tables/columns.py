@@ -6,10 +6,10 @@ from datetime import tzinfo
 from functools import cache, lru_cache, partial
 from typing import Any
 
-from jobgauge.slurm.hostlist import expand_hosts
+from jobgauge.slurm.spelling.hostlist import expand_hosts
+from jobgauge.slurm.spelling.tres import parse_tres
+from jobgauge.slurm.spelling.values import parse_duration, parse_time, parse_user_text, parse_whole_seconds
 from jobgauge.slurm.tables import cells
-from jobgauge.slurm.tres import parse_tres
-from jobgauge.slurm.values import parse_duration, parse_time, parse_user_text, parse_whole_seconds
 
 Parser = Callable[[str], Any]
 

@@ -8,7 +8,7 @@ from typing import Any
 from jobgauge.model.job import UNDATED, UNKNOWN_STATE, Job, Step, is_job_id
 from jobgauge.model.merge import merge_steps
 from jobgauge.model.text import quoted
-from jobgauge.slurm.skipped import Skipped
+from jobgauge.slurm.saved.skipped import Skipped
 from jobgauge.slurm.tables.cells import CUT_MARK, RowId, parse_row_id
 from jobgauge.slurm.tables.columns import could_be_sstat
 from jobgauge.slurm.tables.job_row import NOT_OF_JOBS, job_from

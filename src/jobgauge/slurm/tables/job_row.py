@@ -4,10 +4,10 @@ from collections.abc import Collection
 from typing import Any
 
 from jobgauge.model.job import ENDED_STATES, UNDATED, UNKNOWN_STATE, Job, Jobstats, Step
-from jobgauge.slurm.jobstats import parse_jobstats
+from jobgauge.slurm.records.jobstats import parse_jobstats
+from jobgauge.slurm.records.typed_options import request_in_command
+from jobgauge.slurm.spelling.tres import Resources, count_gres_gpus, resources
 from jobgauge.slurm.tables.step_row import cpu_seconds_at_exit
-from jobgauge.slurm.tres import Resources, count_gres_gpus, resources
-from jobgauge.slurm.typed_options import request_in_command
 
 Values = dict[str, Any]
 

@@ -3,9 +3,9 @@
 from typing import Any
 
 from jobgauge.model.job import ENDED_STATES, Step
+from jobgauge.slurm.spelling.tres import known_count
+from jobgauge.slurm.spelling.values import MIB
 from jobgauge.slurm.tables.cells import Usage
-from jobgauge.slurm.tres import known_count
-from jobgauge.slurm.values import MIB
 
 # The columns that repeat the job's row or stay empty.
 NOT_OF_STEPS = (

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import tzinfo
 
 from jobgauge.model.job import Job
-from jobgauge.slurm.skipped import Skipped
+from jobgauge.slurm.saved.skipped import Skipped
 from jobgauge.slurm.tables.broken_rows import MAX_LINES_PER_ROW, RULE_OR_EMPTY_ROW, find_rows
 from jobgauge.slurm.tables.cells import parse_row_id
 from jobgauge.slurm.tables.grouping import Grouper

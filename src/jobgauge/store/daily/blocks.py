@@ -6,7 +6,7 @@ from itertools import pairwise
 from sqlalchemy import ColumnElement, Connection, Table, case, delete, func, insert, literal, or_, select
 
 from jobgauge.model.hours import Days
-from jobgauge.store.schema import HOUR_FIGURES, daily_hours
+from jobgauge.store.schema.total_tables import HOUR_FIGURES, daily_hours
 
 # The kind of a block's rows, by its days. It begins on a multiple of them, which its rows have as their day.
 _KINDS = {1: "member", 8: "member_8_days", 64: "member_64_days"}

@@ -6,7 +6,9 @@ from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, 
 
 from jobgauge.model.hours import DAY_S, Days
 from jobgauge.store.daily.spans import drop_spans
-from jobgauge.store.schema import runs, summaries, total_days
+from jobgauge.store.schema.derived_tables import summaries
+from jobgauge.store.schema.run_tables import runs
+from jobgauge.store.schema.total_tables import total_days
 
 _MOST_DAYS_AHEAD = 366  # a damaged record may claim to run for ages
 _IS_DUE = total_days.c.changes > total_days.c.counted

@@ -14,17 +14,11 @@ from jobgauge.model.waste import GIVEN, RESOURCES, WASTED, RunWaste
 from jobgauge.store.daily import changes
 from jobgauge.store.daily.blocks import sum_blocks
 from jobgauge.store.database import Database
-from jobgauge.store.dialects import insert_many
-from jobgauge.store.facts import number_fact
-from jobgauge.store.schema import (
-    daily_counts,
-    daily_hours,
-    daily_waste,
-    run_tags,
-    runs,
-    summaries,
-    summary_findings,
-)
+from jobgauge.store.engines.dialects import insert_many
+from jobgauge.store.queries.facts import number_fact
+from jobgauge.store.schema.derived_tables import summaries, summary_findings
+from jobgauge.store.schema.run_tables import run_tags, runs
+from jobgauge.store.schema.total_tables import daily_counts, daily_hours, daily_waste
 
 COSTLIEST = 10  # the most that a ranking of runs can ask for
 EFFICIENCIES = {

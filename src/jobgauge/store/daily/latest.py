@@ -8,8 +8,10 @@ from sqlalchemy import ColumnElement, Connection, Row, case, exists, func, selec
 from jobgauge.model.waste import WASTED
 from jobgauge.store.daily.counting import EFFICIENCIES
 from jobgauge.store.daily.reading import Selection
-from jobgauge.store.schema import RESOURCES, notices, runs, summaries, summary_findings, told_runs
-from jobgauge.store.waste_totals import share_within
+from jobgauge.store.queries.waste_totals import share_within
+from jobgauge.store.schema.derived_tables import RESOURCES, summaries, summary_findings
+from jobgauge.store.schema.people_tables import notices, told_runs
+from jobgauge.store.schema.run_tables import runs
 
 _Rows = Sequence[Row[*tuple[Any, ...]]]
 _END_OF_TIME = 2**40

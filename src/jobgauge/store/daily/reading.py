@@ -12,7 +12,8 @@ from jobgauge.model.waste import RESOURCES
 from jobgauge.store.access import Identity, visible_to
 from jobgauge.store.daily.blocks import HOUR_SUMS, covering, jobs_since
 from jobgauge.store.daily.counting import COSTLIEST
-from jobgauge.store.schema import HAS_ENDED, IS_STALE, daily_counts, daily_hours, daily_waste, runs
+from jobgauge.store.schema.run_tables import HAS_ENDED, IS_STALE, runs
+from jobgauge.store.schema.total_tables import daily_counts, daily_hours, daily_waste
 
 _MOST_STALE_RUNS = 20_000
 _Rows = Sequence[Row[*tuple[Any, ...]]]

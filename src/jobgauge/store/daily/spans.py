@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, or_, select
 
-from jobgauge.store.schema import waste_spans
+from jobgauge.store.schema.total_tables import waste_spans
 
 # A span begins on a multiple of its days, so some 15 of them make up any year.
 SPAN_DAYS = (1, 4, 16, 64, 256)

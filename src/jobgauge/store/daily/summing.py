@@ -11,9 +11,11 @@ from jobgauge.model.hours import DAY_S
 from jobgauge.model.waste import Tally
 from jobgauge.store.daily.spans import SPAN_DAYS, Span, days_of, fewest_covering, summed_spans
 from jobgauge.store.database import Database
-from jobgauge.store.dialects import insert_many, upsert
-from jobgauge.store.schema import runs, summaries, waste_spans, waste_sums
-from jobgauge.store.tallies import columns_of, tallies_of_runs, tallies_of_sums
+from jobgauge.store.engines.dialects import insert_many, upsert
+from jobgauge.store.queries.tallies import columns_of, tallies_of_runs, tallies_of_sums
+from jobgauge.store.schema.derived_tables import summaries
+from jobgauge.store.schema.run_tables import runs
+from jobgauge.store.schema.total_tables import waste_spans, waste_sums
 
 _KEYS = ("cluster", "user", "account", "partition")
 _END = summaries.c.ran_until

@@ -4,7 +4,7 @@ import logging
 
 from jobgauge.model.hours import DAY_S
 from jobgauge.store.database import Database
-from jobgauge.store.marks import read_mark, write_mark
+from jobgauge.store.jobs.marks import read_mark, write_mark
 
 log = logging.getLogger(__name__)
 

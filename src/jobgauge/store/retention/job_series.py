@@ -8,18 +8,17 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, 
 from jobgauge.series.block import Block, JobSeries
 from jobgauge.series.pieces import Piece
 from jobgauge.series.thinning import thinned
-from jobgauge.store.archive import archived_nodes, packed, read_archive, write_packed
 from jobgauge.store.database import Database
-from jobgauge.store.in_parts import in_parts
-from jobgauge.store.prepared import write_parts
-from jobgauge.store.schema import (
-    HAS_ENDED,
+from jobgauge.store.derived.archive import archived_nodes, packed, read_archive, write_packed
+from jobgauge.store.derived.prepared import write_parts
+from jobgauge.store.engines.in_parts import in_parts
+from jobgauge.store.schema.derived_tables import (
     aged_runs,
     archived_blocks,
     archived_topologies,
     prepared_parts,
-    runs,
 )
+from jobgauge.store.schema.run_tables import HAS_ENDED, runs
 
 _NODES_PER_COMMIT = 8
 

@@ -11,14 +11,14 @@ from jobgauge.series.codec import decode, encode_parts
 from jobgauge.series.pieces import merged
 from jobgauge.series.thinning import thinned
 from jobgauge.store.database import Database
-from jobgauge.store.marks import read_mark, write_mark
-from jobgauge.store.run_rows import job_of
+from jobgauge.store.jobs.marks import read_mark, write_mark
+from jobgauge.store.jobs.run_rows import job_of
 from jobgauge.store.samples.arrivals import drain_arrivals
 from jobgauge.store.samples.chunks import Source, period_of
 from jobgauge.store.samples.partitions import drop_before
 from jobgauge.store.samples.rewriting import Period, Progress, Rewrite, periods_in, rewrite
 from jobgauge.store.samples.sources import SOURCES
-from jobgauge.store.schema import IS_STALE, runs
+from jobgauge.store.schema.run_tables import IS_STALE, runs
 
 _WHOLE_SINCE = "samples whole since"
 # More wait only while all summaries are made anew, and the next round comes after that.

@@ -8,8 +8,8 @@ from sqlalchemy import delete, exists, select
 from jobgauge.model.hours import DAY_S
 from jobgauge.store.daily.changes import delete_runs
 from jobgauge.store.database import Database
+from jobgauge.store.engines.in_parts import in_parts
 from jobgauge.store.errors import ShardError
-from jobgauge.store.in_parts import in_parts
 from jobgauge.store.retention.job_series import Stage, age_series, ended_before, make_final
 from jobgauge.store.samples.chunks import Source
 from jobgauge.store.samples.collected_chunks import COLLECTORS
@@ -17,15 +17,15 @@ from jobgauge.store.samples.layouts import UNUSED_AFTER_S
 from jobgauge.store.samples.partitions import by_shard
 from jobgauge.store.samples.reading import AGENTS
 from jobgauge.store.samples.rewriting import Progress
-from jobgauge.store.schema import (
-    archived_blocks,
-    audit_log,
+from jobgauge.store.schema.derived_tables import archived_blocks
+from jobgauge.store.schema.people_tables import audit_log
+from jobgauge.store.schema.run_tables import runs
+from jobgauge.store.schema.sample_tables import (
     collected_nodes,
     frames,
     layouts,
     node_times,
     nodes,
-    runs,
     sample_gaps,
 )
 from jobgauge.store.shards.placement import reaching

@@ -7,7 +7,8 @@ from sqlalchemy import Table
 
 from jobgauge.store.database import Database
 from jobgauge.store.samples.time_partitions import Server, default_of, partitions_of
-from jobgauge.store.schema import SAMPLE_TABLES, metadata
+from jobgauge.store.schema import metadata
+from jobgauge.store.schema.sample_tables import SAMPLE_TABLES
 from jobgauge.store.shards.catalogue import coordinator_of
 from jobgauge.store.shards.each_server import on_each_server
 

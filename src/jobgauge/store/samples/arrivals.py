@@ -10,10 +10,11 @@ import msgspec
 from sqlalchemy import Connection, delete, insert, select, update
 
 from jobgauge.store.database import Database
-from jobgauge.store.forgotten_jobs import forgotten_among, mark_as_due
-from jobgauge.store.in_parts import in_parts
-from jobgauge.store.run_rows import job_of
-from jobgauge.store.schema import arrivals, runs
+from jobgauge.store.engines.in_parts import in_parts
+from jobgauge.store.jobs.forgotten_jobs import forgotten_among, mark_as_due
+from jobgauge.store.jobs.run_rows import job_of
+from jobgauge.store.schema.run_tables import runs
+from jobgauge.store.schema.sample_tables import arrivals
 
 NodeSpan = tuple[int, int, Sequence[str]]  # a first and a last millisecond, and the names of nodes
 

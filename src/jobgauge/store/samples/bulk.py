@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, cast
 
 from sqlalchemy import Connection, Dialect, Table
 
-from jobgauge.store.dialects import is_postgresql
+from jobgauge.store.engines.dialects import is_postgresql
 from jobgauge.store.shards.placement import reaching
 
 if TYPE_CHECKING:

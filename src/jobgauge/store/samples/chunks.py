@@ -14,7 +14,7 @@ from sqlalchemy import Connection, Row, Table, select
 from jobgauge.series.block import Span
 from jobgauge.series.codec import SHARED_PART, DamagedError, decode, part_of, parts_with, usual_decimals
 from jobgauge.series.pieces import Label, Piece, during, merged
-from jobgauge.store.in_parts import in_parts
+from jobgauge.store.engines.in_parts import in_parts
 from jobgauge.store.samples.period_statements import Statements, statements_on
 from jobgauge.store.shards.placement import reaching
 

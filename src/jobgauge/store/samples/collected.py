@@ -10,12 +10,12 @@ from jobgauge.model.topology import Topology
 from jobgauge.series.attribution import COLLECTOR, from_source, kernel_threads, share_of
 from jobgauge.series.block import Block, JobSeries, Span
 from jobgauge.series.collected import NodeSent, blocks_from_sent, node_totals, sent_by_name
-from jobgauge.store.in_parts import in_parts
+from jobgauge.store.engines.in_parts import in_parts
 from jobgauge.store.samples.chunks import read_pieces
 from jobgauge.store.samples.collected_chunks import COLLECTORS
 from jobgauge.store.samples.collected_series import read_series
 from jobgauge.store.samples.reading import topology_in
-from jobgauge.store.schema import collected_nodes as nodes
+from jobgauge.store.schema.sample_tables import collected_nodes as nodes
 
 
 def read_sent(

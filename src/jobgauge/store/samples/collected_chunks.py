@@ -11,7 +11,7 @@ from jobgauge.series.pieces import Piece
 from jobgauge.series.thinning import keeps_highest
 from jobgauge.store.samples.chunks import RawRow, Source
 from jobgauge.store.samples.collected_series import read_series, union_of, unpacked
-from jobgauge.store.schema import collected_chunks, collected_frames, collected_nodes
+from jobgauge.store.schema.sample_tables import collected_chunks, collected_frames, collected_nodes
 
 
 def ticks_in(rows: Iterable[RawRow], layouts: dict[bytes, Ids]) -> list[Tick]:

@@ -10,15 +10,15 @@ from sqlalchemy import BigInteger, Connection, bindparam, case, select, update
 
 from jobgauge.series.collected import NodeTicks
 from jobgauge.store.database import Database
+from jobgauge.store.engines.in_parts import in_parts
 from jobgauge.store.errors import ShardError, StoreError
-from jobgauge.store.in_parts import in_parts
 from jobgauge.store.samples.arrivals import note_arrivals
 from jobgauge.store.samples.bulk import insert_new
 from jobgauge.store.samples.collected_nodes import Accepted, KnownNodes, RawTick, as_last_sample
 from jobgauge.store.samples.collected_series import SeriesIds, packed
 from jobgauge.store.samples.partitions import by_shard
-from jobgauge.store.schema import collected_frames as frames
-from jobgauge.store.schema import collected_nodes as nodes
+from jobgauge.store.schema.sample_tables import collected_frames as frames
+from jobgauge.store.schema.sample_tables import collected_nodes as nodes
 from jobgauge.store.shards.placement import reaching
 
 _NOW_US, _LAST_MS = bindparam("now_us", type_=BigInteger), bindparam("last_ms", type_=BigInteger)

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, select
 
 from jobgauge.series.collected import Ids, SentSeries, Tick
-from jobgauge.store.in_parts import in_parts
+from jobgauge.store.engines.in_parts import in_parts
 from jobgauge.store.samples.chunks import RawRow
 from jobgauge.store.samples.collected_chunks import ticks_in
 from jobgauge.store.samples.collected_series import read_series, union_of
 from jobgauge.store.samples.nodes import Node
-from jobgauge.store.schema import collected_frames as frames
-from jobgauge.store.schema import collected_nodes as nodes
+from jobgauge.store.schema.sample_tables import collected_frames as frames
+from jobgauge.store.schema.sample_tables import collected_nodes as nodes
 from jobgauge.store.shards.placement import rows_at_hand
 
 _LATEST_MS = 60_000  # a collector sends its metrics in several parts, usually once a minute

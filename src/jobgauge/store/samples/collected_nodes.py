@@ -14,7 +14,7 @@ from jobgauge.series.block import Values
 from jobgauge.series.collected import MAX_SERIES_PER_NODE, Ids, NodeTicks
 from jobgauge.store.database import Database
 from jobgauge.store.samples.collected_series import includes, packed, union_of, unpacked
-from jobgauge.store.schema import collected_nodes as nodes
+from jobgauge.store.schema.sample_tables import collected_nodes as nodes
 
 _DAY_S = 24 * 3600
 _MOST_KNOWN = 200_000

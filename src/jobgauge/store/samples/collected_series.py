@@ -10,8 +10,8 @@ from sqlalchemy import Connection, Engine, insert, select
 
 from jobgauge.series.collected import Ids, SentSeries
 from jobgauge.store.database import Database
-from jobgauge.store.in_parts import in_parts
-from jobgauge.store.schema import collected_series as series
+from jobgauge.store.engines.in_parts import in_parts
+from jobgauge.store.schema.sample_tables import collected_series as series
 
 _MOST_KNOWN, _MOST_LISTS = 500_000, 256
 _DIGEST_BYTES = 16

@@ -13,9 +13,9 @@ from jobgauge.model.frames import SeriesKey
 from jobgauge.series.codec import DamagedError, decode, encode, sizes_of
 from jobgauge.series.pieces import Piece, merged
 from jobgauge.store.database import Database
+from jobgauge.store.engines.in_parts import in_parts
 from jobgauge.store.errors import ShardError
-from jobgauge.store.forgotten_jobs import ForgottenJob, due_jobs, ids_in_use, mark_as_done
-from jobgauge.store.in_parts import in_parts
+from jobgauge.store.jobs.forgotten_jobs import ForgottenJob, due_jobs, ids_in_use, mark_as_done
 from jobgauge.store.samples.arrivals import drain_arrivals
 from jobgauge.store.samples.chunks import PERIOD_MS, period_of
 from jobgauge.store.samples.compaction import compacting_periods
@@ -25,7 +25,7 @@ from jobgauge.store.samples.outlines import each_outline
 from jobgauge.store.samples.partitions import by_shard
 from jobgauge.store.samples.reading import AGENTS
 from jobgauge.store.samples.rewriting import Period, Progress, Rewrite, rewrite
-from jobgauge.store.schema import chunks, frames
+from jobgauge.store.schema.sample_tables import chunks, frames
 from jobgauge.store.shards.placement import reaching
 
 log = logging.getLogger(__name__)

@@ -15,7 +15,7 @@ from jobgauge.store.samples.bulk import insert_new
 from jobgauge.store.samples.nodes import Times, note_times
 from jobgauge.store.samples.partitions import by_shard
 from jobgauge.store.samples.registry import Registry, Shape, key_of
-from jobgauge.store.schema import frames
+from jobgauge.store.schema.sample_tables import frames
 
 # A frame from further ahead would pass for a fresh one later on.
 MAX_CLOCK_LEAD_MS = 30_000

@@ -8,9 +8,9 @@ from sqlalchemy import Connection, select
 
 from jobgauge.model.batch import Gap
 from jobgauge.model.job import Job
-from jobgauge.store.dialects import upsert
-from jobgauge.store.in_parts import in_parts
-from jobgauge.store.schema import nodes, sample_gaps
+from jobgauge.store.engines.dialects import upsert
+from jobgauge.store.engines.in_parts import in_parts
+from jobgauge.store.schema.sample_tables import nodes, sample_gaps
 
 
 class DroppedSamples(NamedTuple):

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select
 
 from jobgauge.series.latest import Latest, latest_in
-from jobgauge.store.in_parts import in_parts
+from jobgauge.store.engines.in_parts import in_parts
 from jobgauge.store.samples.nodes import Node
 from jobgauge.store.samples.outlines import read_outlines
-from jobgauge.store.schema import frames, node_times, nodes
+from jobgauge.store.schema.sample_tables import frames, node_times, nodes
 from jobgauge.store.shards.placement import rows_at_hand
 
 

@@ -13,9 +13,9 @@ from jobgauge.model.frames import Layout, SeriesKey
 from jobgauge.series.codec import sealed, unsealed
 from jobgauge.series.frame_pieces import GroupedLayout
 from jobgauge.series.pieces import Label
-from jobgauge.store.dialects import upsert
-from jobgauge.store.in_parts import in_parts
-from jobgauge.store.schema import layouts
+from jobgauge.store.engines.dialects import upsert
+from jobgauge.store.engines.in_parts import in_parts
+from jobgauge.store.schema.sample_tables import layouts
 
 # For so long after the commit that added or kept a layout, frames may name it without asking again.
 TRUSTED_S = 3600

@@ -9,9 +9,9 @@ import msgspec
 from sqlalchemy import Connection, Row, Table, bindparam, func, select, update
 
 from jobgauge.model.topology import Topology
-from jobgauge.store.dialects import is_postgresql, upsert
-from jobgauge.store.in_parts import in_parts
-from jobgauge.store.schema import collected_nodes, node_times, nodes
+from jobgauge.store.engines.dialects import is_postgresql, upsert
+from jobgauge.store.engines.in_parts import in_parts
+from jobgauge.store.schema.sample_tables import collected_nodes, node_times, nodes
 
 SILENT_AFTER_S = 300
 NodeKey = tuple[str, str]  # its name, and its cluster or nothing

@@ -13,9 +13,9 @@ from jobgauge.model.errors import BadInputError
 from jobgauge.model.frames import KEY_RULE, MAX_SERIES_PER_LAYOUT, is_name
 from jobgauge.series.frame_pieces import GroupedLayout
 from jobgauge.series.latest import Outline
-from jobgauge.store.dialects import upsert
-from jobgauge.store.in_parts import in_parts
-from jobgauge.store.schema import layout_outlines
+from jobgauge.store.engines.dialects import upsert
+from jobgauge.store.engines.in_parts import in_parts
+from jobgauge.store.schema.sample_tables import layout_outlines
 
 _Job = Annotated[int, msgspec.Meta(gt=0, lt=2**32)]
 _KEYS = msgspec.json.Decoder(list[tuple[str, str, str, str, _Job | None]])

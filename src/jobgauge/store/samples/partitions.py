@@ -11,7 +11,7 @@ from sqlalchemy import Table
 
 from jobgauge.store.database import Database
 from jobgauge.store.samples import sqlite_space
-from jobgauge.store.schema import SAMPLE_TABLES
+from jobgauge.store.schema.sample_tables import SAMPLE_TABLES
 from jobgauge.store.shards.placement import shards_of
 
 if TYPE_CHECKING:  # psycopg is optional

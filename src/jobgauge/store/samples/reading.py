@@ -16,7 +16,7 @@ from jobgauge.series.thinning import keeps_highest
 from jobgauge.store.samples.chunks import RawRow, Source, read_pieces
 from jobgauge.store.samples.layouts import read_grouped
 from jobgauge.store.samples.nodes import nodes_named
-from jobgauge.store.schema import chunks, frames, nodes
+from jobgauge.store.schema.sample_tables import chunks, frames, nodes
 
 
 def _pieces_of(connection: Connection, rows: Sequence[RawRow], metrics: Collection[str]) -> list[Piece]:

@@ -11,8 +11,8 @@ from sqlalchemy import ColumnElement, Connection, Table, select
 from jobgauge.series.block import Span
 from jobgauge.series.codec import DamagedError
 from jobgauge.store.database import Database
+from jobgauge.store.engines.in_parts import in_parts
 from jobgauge.store.errors import ShardError
-from jobgauge.store.in_parts import in_parts
 from jobgauge.store.samples.bulk import insert_new
 from jobgauge.store.samples.chunks import PERIOD_MS, Source, naming_damage
 from jobgauge.store.samples.partitions import by_shard

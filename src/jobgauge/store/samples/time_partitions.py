@@ -15,7 +15,7 @@ import psycopg
 from psycopg.errors import LockNotAvailable
 from sqlalchemy import Table
 
-from jobgauge.store.schema import SAMPLE_TABLES, collected_frames, frames
+from jobgauge.store.schema.sample_tables import SAMPLE_TABLES, collected_frames, frames
 
 Server: TypeAlias = psycopg.Connection[Any]  # in autocommit mode, unless a function says otherwise
 

@@ -7,8 +7,8 @@ from contextlib import ExitStack
 import psycopg
 
 from jobgauge.model.errors import BadInputError
+from jobgauge.store.engines.postgresql import parameters_of
 from jobgauge.store.errors import ShardError
-from jobgauge.store.postgresql import parameters_of
 from jobgauge.store.samples.time_partitions import SCHEMA, Server
 from jobgauge.store.shards.catalogue import CONNECTION_DEFAULTS, SESSION_OPTIONS, Shard, list_shards
 from jobgauge.store.shards.foreign_tables import define_server, read_installation

@@ -9,7 +9,7 @@ from psycopg.errors import DeadlockDetected, LockNotAvailable
 
 from jobgauge.store.errors import StoreError
 from jobgauge.store.samples.time_partitions import Server, default_of, make_for, partitions_of
-from jobgauge.store.schema import SAMPLE_TABLES
+from jobgauge.store.schema.sample_tables import SAMPLE_TABLES
 from jobgauge.store.shards.catalogue import Shard
 
 Progress: TypeAlias = Callable[[Iterable[str], str, int], Iterable[str]]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from psycopg.types.json import Json
 
 from jobgauge.store.samples.time_partitions import SCHEMA, Server
-from jobgauge.store.schema import SAMPLE_TABLES
+from jobgauge.store.schema.sample_tables import SAMPLE_TABLES
 from jobgauge.store.shards.catalogue import FDW_OPTIONS, Shard
 from jobgauge.store.shards.shard_tables import STATE_VIEW, view_of
 

@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 from sqlalchemy import Connection, Engine, Row, Select, text
 from sqlalchemy.exc import DBAPIError
 
-from jobgauge.store.dialects import is_postgresql
+from jobgauge.store.engines.dialects import is_postgresql
 from jobgauge.store.errors import ShardError
 
 if TYPE_CHECKING:  # psycopg is optional

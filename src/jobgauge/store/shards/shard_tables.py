@@ -8,7 +8,7 @@ from sqlalchemy.schema import CreateTable
 
 from jobgauge.store.migrating import FORMATS
 from jobgauge.store.samples.time_partitions import SCHEMA, Server, default_of
-from jobgauge.store.schema import SAMPLE_TABLES
+from jobgauge.store.schema.sample_tables import SAMPLE_TABLES
 
 STATE_VIEW = "shard_state"
 _CLAIM = f"""

@@ -9,8 +9,8 @@ from sqlalchemy import Connection
 
 from jobgauge.model.errors import BadInputError
 from jobgauge.store import migrating
+from jobgauge.store.engines.sqlite import FILE_NAME
 from jobgauge.store.errors import StoreError
-from jobgauge.store.sqlite import FILE_NAME
 from jobgauge.store.upkeep import sqlite_files
 from jobgauge.store.upkeep.backup_file import is_backup, seal
 from jobgauge.store.upkeep.copier import copy_tables

@@ -11,7 +11,7 @@ from sqlalchemy.exc import DBAPIError
 
 from jobgauge.series.codec import DamagedError
 from jobgauge.store.database import Database
-from jobgauge.store.dialects import is_postgresql
+from jobgauge.store.engines.dialects import is_postgresql
 from jobgauge.store.schema import metadata
 from jobgauge.store.upkeep.backup_file import require_as_written
 from jobgauge.store.upkeep.progress import Show

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, cast
 
 from sqlalchemy import Connection, Table, func, select, text
 
-from jobgauge.store.dialects import is_postgresql
+from jobgauge.store.engines.dialects import is_postgresql
 from jobgauge.store.errors import StoreError
 from jobgauge.store.samples.bulk import insert_new
-from jobgauge.store.schema import SAMPLE_TABLES, metadata
+from jobgauge.store.schema import metadata
+from jobgauge.store.schema.sample_tables import SAMPLE_TABLES
 from jobgauge.store.upkeep.progress import Show
 from jobgauge.store.upkeep.rows import AnyRow, Tally, batches_of, tally_of
 from jobgauge.store.upkeep.snapshots import Snapshot

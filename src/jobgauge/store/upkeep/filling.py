@@ -17,7 +17,8 @@ from jobgauge.store.database import Database
 from jobgauge.store.errors import StoreError
 from jobgauge.store.migrating import UNFINISHED_COPY
 from jobgauge.store.samples.partitions import empty_on_postgresql, prepare, prepare_past
-from jobgauge.store.schema import SAMPLE_TABLES, metadata
+from jobgauge.store.schema import metadata
+from jobgauge.store.schema.sample_tables import SAMPLE_TABLES
 from jobgauge.store.upkeep.copier import copy_tables
 from jobgauge.store.upkeep.progress import Show
 from jobgauge.store.upkeep.rows import count_rows, tally_of

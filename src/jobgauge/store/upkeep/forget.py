@@ -7,29 +7,32 @@ from dataclasses import dataclass
 import msgspec
 from sqlalchemy import ColumnElement, Connection, Table, delete, false, func, select, update
 
-from jobgauge.store import audit, schema
+from jobgauge.store import schema
 from jobgauge.store.access import Identity
 from jobgauge.store.daily.changes import delete_runs, due_days
 from jobgauge.store.daily.counting import count_due_days
 from jobgauge.store.database import Database
 from jobgauge.store.errors import StoreError
-from jobgauge.store.forgotten import COMMON_SCOPES, Forgotten, mark_as_forgotten
-from jobgauge.store.forgotten_jobs import add_forgotten_jobs
-from jobgauge.store.run_rows import job_of
+from jobgauge.store.jobs.forgotten import COMMON_SCOPES, Forgotten, mark_as_forgotten
+from jobgauge.store.jobs.forgotten_jobs import add_forgotten_jobs
+from jobgauge.store.jobs.run_rows import job_of
+from jobgauge.store.people import audit
+from jobgauge.store.people.users import is_disabled
 from jobgauge.store.samples.compaction import SAMPLES_LOCK
 from jobgauge.store.samples.forgetting import forgetting_samples
-from jobgauge.store.schema import audit_log, credentials, notices, runs, told_runs
+from jobgauge.store.schema import people_tables, run_tables
+from jobgauge.store.schema.people_tables import audit_log, credentials, notices, told_runs
+from jobgauge.store.schema.run_tables import runs
 from jobgauge.store.upkeep.progress import Show
-from jobgauge.store.users import is_disabled
 
 NOBODY = "(forgotten)"
 # Besides every column that is called `user`. A row goes if one of these holds the name.
 OWNERS = (
-    schema.users.c.name,
-    schema.run_notes.c.author,
-    schema.shares.c.created_by,
-    schema.run_tags.c.scope,
-    schema.foreign_tags.c.scope,
+    people_tables.users.c.name,
+    run_tables.run_notes.c.author,
+    people_tables.shares.c.created_by,
+    run_tables.run_tags.c.scope,
+    run_tables.foreign_tags.c.scope,
 )
 _TELL_AN_ADDRESS = ("signed in", "failed to sign in")
 _RUNS_PER_COMMIT = 100  # with their series, while ingest waits

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from jobgauge.store.sqlite import alone_in
+from jobgauge.store.engines.sqlite import alone_in
 from jobgauge.store.upkeep.filling import fill
 from jobgauge.store.upkeep.progress import Show
 from jobgauge.store.upkeep.snapshots import snapshot_of_file

@@ -10,11 +10,11 @@ from sqlalchemy import Connection, Table, select
 
 from jobgauge.model.frames import VALUE_SIZE
 from jobgauge.series.codec import DamagedError, unsealed
-from jobgauge.store import schema
-from jobgauge.store.run_rows import job_of
+from jobgauge.store.jobs.run_rows import job_of
 from jobgauge.store.samples import collected_series, layouts
 from jobgauge.store.samples.arrivals import decode_note
 from jobgauge.store.samples.outlines import decode_outline, each_outline
+from jobgauge.store.schema import derived_tables, run_tables, sample_tables, state_tables
 from jobgauge.store.upkeep.rows import AnyRow
 
 Reader = Callable[[AnyRow], object]  # raises what is wrong
@@ -24,21 +24,21 @@ def readers_for(connection: Connection) -> dict[Table, Reader]:
     """For each table that holds bytes or jobs."""
     named = _Named(connection)
     return {
-        schema.runs: lambda row: job_of(row.facts),
-        schema.snapshots: lambda row: job_of(row.facts),
-        schema.archived_blocks: lambda row: unsealed(row.data),
-        schema.fetched_series: _read_fetched,
-        schema.prepared_parts: lambda row: zlib.decompress(row.data),
-        schema.machine_states: lambda row: json.loads(row.document),
-        schema.arrivals: lambda row: decode_note(row.data),
-        schema.layouts: named.read_layout,
-        schema.layout_outlines: lambda row: decode_outline(row.data),
-        schema.frames: named.read_frame,
-        schema.chunks: lambda row: named.read_chunk(row, schema.nodes),
-        schema.collected_series: lambda row: json.loads(row.series),
-        schema.collected_nodes: lambda row: named.count_series(row.series_ids),
-        schema.collected_frames: named.read_collected_frame,
-        schema.collected_chunks: lambda row: named.read_chunk(row, schema.collected_nodes),
+        run_tables.runs: lambda row: job_of(row.facts),
+        run_tables.snapshots: lambda row: job_of(row.facts),
+        derived_tables.archived_blocks: lambda row: unsealed(row.data),
+        derived_tables.fetched_series: _read_fetched,
+        derived_tables.prepared_parts: lambda row: zlib.decompress(row.data),
+        state_tables.machine_states: lambda row: json.loads(row.document),
+        sample_tables.arrivals: lambda row: decode_note(row.data),
+        sample_tables.layouts: named.read_layout,
+        sample_tables.layout_outlines: lambda row: decode_outline(row.data),
+        sample_tables.frames: named.read_frame,
+        sample_tables.chunks: lambda row: named.read_chunk(row, sample_tables.nodes),
+        sample_tables.collected_series: lambda row: json.loads(row.series),
+        sample_tables.collected_nodes: lambda row: named.count_series(row.series_ids),
+        sample_tables.collected_frames: named.read_collected_frame,
+        sample_tables.collected_chunks: lambda row: named.read_chunk(row, sample_tables.collected_nodes),
     }
 
 
@@ -61,14 +61,14 @@ class _Named:
             raise DamagedError("its outline is missing, or does not fit it")
 
     def read_frame(self, row: AnyRow) -> None:
-        self._require_node(row, schema.nodes)
-        if row.layout_id not in self._ids_in(schema.layouts):
+        self._require_node(row, sample_tables.nodes)
+        if row.layout_id not in self._ids_in(sample_tables.layouts):
             raise DamagedError("its layout is missing")
         if len(row.data) != self._frame_bytes.get(row.layout_id, len(row.data)):
             raise DamagedError("it has not one value for each series of its layout")
 
     def read_collected_frame(self, row: AnyRow) -> None:
-        self._require_node(row, schema.collected_nodes)
+        self._require_node(row, sample_tables.collected_nodes)
         if len(row.data) != self.count_series(row.series_ids) * VALUE_SIZE:
             raise DamagedError("it has not one value for each of its series")
 
@@ -81,7 +81,7 @@ class _Named:
             raise DamagedError("its node is missing")
 
     def _count_series(self, packed: bytes) -> int:
-        known = self._ids_in(schema.collected_series)
+        known = self._ids_in(sample_tables.collected_series)
         # First, since a damaged edge could unpack to billions of ids.
         edges = (int.from_bytes(packed[at : at + 4], "little") for at in range(0, len(packed), 4))
         if not (

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from jobgauge.model.errors import BadInputError
 from jobgauge.store import migrating
-from jobgauge.store.sqlite import FILE_NAME, alone_in, prepare_folder
+from jobgauge.store.engines.sqlite import FILE_NAME, alone_in, prepare_folder
 from jobgauge.store.upkeep.backup_file import require_as_written, require_backup, unseal
 from jobgauge.store.upkeep.filling import fill
 from jobgauge.store.upkeep.progress import Show

@@ -21,8 +21,8 @@ from sqlalchemy import (
     select,
 )
 
-from jobgauge.store.column_types import Float
-from jobgauge.store.dialects import is_postgresql
+from jobgauge.store.engines.column_types import Float
+from jobgauge.store.engines.dialects import is_postgresql
 from jobgauge.store.upkeep.progress import Show
 
 AnyRow = Row[*tuple[Any, ...]]

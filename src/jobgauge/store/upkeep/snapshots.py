@@ -11,7 +11,7 @@ from jobgauge.model.errors import BadInputError
 from jobgauge.store import migrating
 from jobgauge.store.database import Database
 from jobgauge.store.errors import StoreError
-from jobgauge.store.schema import SAMPLE_TABLES
+from jobgauge.store.schema.sample_tables import SAMPLE_TABLES
 from jobgauge.store.upkeep.sqlite_files import as_store_errors, opened
 
 _ON_SHARDS = """

@@ -12,8 +12,8 @@ from sqlalchemy import Connection, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from jobgauge.model.errors import BadInputError
+from jobgauge.store.engines.sqlite import FILE_NAME
 from jobgauge.store.errors import StoreError
-from jobgauge.store.sqlite import FILE_NAME
 from jobgauge.store.upkeep.progress import Show
 
 IN_USE = "mode=ro"  # a server may be writing to it

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from jobgauge.store.sqlite import alone_in
+from jobgauge.store.engines.sqlite import alone_in
 from jobgauge.store.upkeep.progress import Show
 from jobgauge.store.upkeep.replacing import replace_database
 from jobgauge.store.upkeep.sqlite_files import as_store_errors, copy_compactly, file_in, partial_for

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from jobgauge.store.column_types import Float, Integer, Text
+from jobgauge.store.engines.column_types import Float, Integer, Text
 
 revision = "1"
 down_revision = None

@@ -1,0 +1,1 @@
+"""The data behind a report's charts."""

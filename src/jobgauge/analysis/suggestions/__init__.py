@@ -1,0 +1,1 @@
+"""The request for next time: one module for each change to it."""

@@ -1,0 +1,1 @@
+"""What a job was given and what it used, and why a figure is unknown."""

@@ -1,0 +1,1 @@
+"""Wasted hours: of a run, right now, and ranked."""

@@ -1,0 +1,1 @@
+"""`jobgauge import` of ClusterCockpit's data."""

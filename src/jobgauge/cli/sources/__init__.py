@@ -1,0 +1,1 @@
+"""Where a command gets its jobs: Slurm, files, archives or a server."""

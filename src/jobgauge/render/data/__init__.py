@@ -1,0 +1,1 @@
+"""JSON and CSV, for programs and spreadsheets."""

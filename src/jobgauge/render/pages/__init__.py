@@ -1,0 +1,1 @@
+"""The words and shapes that only pages show."""

@@ -1,0 +1,1 @@
+"""Keeps a destination up to date with a live cluster."""

@@ -1,0 +1,1 @@
+"""One record of a Slurm command, as facts of a job."""

@@ -1,0 +1,1 @@
+"""How Slurm spells single values: times, sizes, hosts and resources."""

@@ -1,0 +1,1 @@
+"""What background work makes of a run: its summary, its own series and its prepared page."""

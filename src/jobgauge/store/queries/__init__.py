@@ -1,0 +1,1 @@
+"""Searches and sums over many runs."""
