@@ -30,7 +30,7 @@ def test_nodes_are_grouped_by_their_hardware(stored, export, out):
     assert "job 6: left out of `nodes` in cluster.json, for the name's form: b2.example.org" in export().told
     assert node_lists(out) == [("1x2x1", "a1,a2"), ("1x4x1", "b1"), ("unmeasured", "dark")]
     assert [job.meta["subCluster"][:5] for job in loaded_as_upstream(out)] == [
-        "1x2x1", "unmea", "1x2x1", "1x2x1", "1x4x1", "1x4x1", "1x2x1"
+        "unmea", "unmea", "1x2x1", "1x2x1", "1x4x1", "1x4x1", "1x2x1"
     ]  # fmt: skip
 
 

@@ -42,19 +42,26 @@ def events_in(trace):
 
 
 @contextmanager
-def tracing(pids, file):
+def tracing(list_pids, file):
+    """Any backend may write the journal for all, so it starts anew if one was born while it attached."""
     if not shutil.which("strace"):
         pytest.skip("needs strace")
-    options = ["-f", "-y", "-s", "65536", "-e", f"trace={_CALLS}", "-o", file, "-p", ",".join(map(str, pids))]
-    with subprocess.Popen(["strace", *options], stderr=subprocess.PIPE, text=True) as strace:
-        try:
-            for _ in pids:
-                line = strace.stderr.readline()
-                assert "attach" in line, line
-            yield
-            wait_for("the answer in the trace", lambda: "HTTP/1.1 204" in file.read_text())
-        finally:
-            strace.terminate()
+    options = ["-f", "-y", "-s", "1048576", "-e", f"trace={_CALLS}", "-o", file, "-p"]
+    for _ in range(10):
+        pids = list_pids()
+        command = ["strace", *options, ",".join(map(str, pids))]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as strace:
+            try:
+                for _ in pids:
+                    line = strace.stderr.readline()
+                    assert "attach" in line, line
+                if set(list_pids()) <= set(pids):
+                    yield
+                    wait_for("the answer in the trace", lambda: "HTTP/1.1 204" in file.read_text())
+                    return
+            finally:
+                strace.terminate()
+    pytest.fail("the database keeps starting processes")
 
 
 def events_of_one_frame(installation, databases, file):
@@ -62,7 +69,7 @@ def events_of_one_frame(installation, databases, file):
     frame = Frame(1_700_000_000_000, layout.id, MARK[:VALUE_SIZE].encode() * len(layout.keys))
     with installation.server() as server:
         headers = {"Authorization": f"Bearer {server.token('agent')}"}
-        with tracing([server.process.pid, *(pid for one in databases for pid in one.pids())], file):
+        with tracing(lambda: [server.process.pid, *(pid for one in databases for pid in one.pids())], file):
             body = encode_batch(Batch("n1", (frame,), layouts=(layout,)))
             answer = httpx2.post(
                 server.url + SAMPLES_PATH, content=body, headers=headers, trust_env=False, timeout=120

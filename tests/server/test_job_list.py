@@ -9,6 +9,7 @@ from jobgauge.server.background import summarise
 from jobgauge.server.background.summarise import summarise_stale_runs
 from jobgauge.server.lists import job_lists
 from jobgauge.server.site import Site
+from jobgauge.store.samples.arrivals import drain_arrivals
 from jobgauge.store.samples.reading import read_series
 from tests.support.job_mix import accounted_job, job_mix
 from tests.support.jobs import START, make_job
@@ -100,6 +101,7 @@ def test_late_samples_count_before_the_summary_is_made_again(get, site):
     site.store.runs.record([make_job()])
     summarise_stale_runs(site)
     site.store.add_samples([make_batch([3600], cpu_time=14_400)])
+    drain_arrivals(site.store.database)
     assert get("job_id=100").json()["jobs"][0]["usage"]["cpu_efficiency"] == 0.5
 
 
@@ -134,6 +136,7 @@ def test_the_page_shows_a_new_runs_usage_and_the_range_of_its_memory(client, bea
 def test_imported_runs_share_a_commit_and_need_no_samples(site, monkeypatch):
     site.store.add_samples([make_batch([10])])
     site.store.runs.record(make_job(job_id=str(1000 + n), start_time=START + 99) for n in range(300))
+    drain_arrivals(site.store.database)
     writes, looked_up = [], []
     write = site.store.database.write
     monkeypatch.setattr(site.store.database, "write", lambda: writes.append(1) or write())

@@ -1,12 +1,12 @@
 """Frames, whose layout changes with every job's start and end, to blocks."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
 from jobgauge.model.catalogue import CATALOGUE, REMEDY
-from jobgauge.model.frames import Frame, Layout, SeriesKey
+from jobgauge.model.frames import Frame, Layout
 from jobgauge.series.block import Block, BlockKey
 from jobgauge.series.frame_pieces import GroupedLayout
 from jobgauge.series.pieces import Label, Piece, merged
@@ -59,16 +59,6 @@ def join_blocks(pieces: Iterable[Block]) -> list[Block]:
         by_key[piece.key].append(piece)
     joined = (_join(key, same) for key, same in by_key.items())
     return [block for block in joined if block.times_ms.size]
-
-
-def columns_of_node(layout: Layout) -> Iterator[tuple[int, SeriesKey]]:
-    """A hardware thread's value is sent once, as its job's. The node's own figure comes last, and stands."""
-    yield from (
-        (column, key) for column, key in enumerate(layout.keys) if key.job and key.scope == "hwthread"
-    )
-    yield from (
-        (column, key) for column, key in enumerate(layout.keys) if key.job is None and key.metric != REMEDY
-    )
 
 
 def _is_tidy(piece: Block) -> bool:

@@ -4,7 +4,3 @@ from collections.abc import Callable
 
 # What is being done, how much of it is done, and how much there is, if that is known.
 Show = Callable[[str, int, int | None], None]
-
-
-def show_nothing(_what: str, _done: int, _total: int | None) -> None:
-    pass
