@@ -51,5 +51,15 @@ def peak_bytes(pid: int) -> int:
     return total
 
 
+def written_bytes(pid: int) -> int:
+    """That it has sent towards a disk, with those of the children that have ended."""
+    total = 0
+    for member in family_of(pid):
+        with suppress(FileNotFoundError, ProcessLookupError):
+            counter = re.search(r"^write_bytes: (\d+)", Path(f"/proc/{member}/io").read_text(), re.MULTILINE)
+            total += int(counter[1]) if counter else 0
+    return total
+
+
 def size_on_disk(folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())

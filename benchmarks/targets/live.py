@@ -10,7 +10,7 @@ from itertools import cycle, islice
 from sqlalchemy import func, select
 
 from benchmarks.load.cluster import INTERVAL_S
-from benchmarks.load.processes import cpu_s, own_cpu_s, peak_bytes
+from benchmarks.load.processes import cpu_s, own_cpu_s, peak_bytes, written_bytes
 from benchmarks.load.sender import Sender
 from benchmarks.load.server import Server
 from benchmarks.targets.rows import Bench, Row, progress, require
@@ -36,6 +36,7 @@ class Observed:
     serving_cores: float = 0
     cores: float = 0
     senders_cores: float = 0
+    written_bytes_per_s: float = 0
     due_hours: int = 0  # of single nodes, for compaction
     hours_left: int = 0
     unarchived: int = 0
@@ -103,6 +104,7 @@ class _Run:
     async def observe(self) -> Observed:
         pid = self._server.pid
         serving_s, whole_s, senders_s = own_cpu_s(pid), cpu_s(pid), time.process_time()
+        written = written_bytes(pid)
         async with asyncio.TaskGroup() as tasks:
             for work in (self._send, self._follow, self._open_pages, self._watch_memory):
                 tasks.create_task(work())
@@ -110,6 +112,7 @@ class _Run:
         self._seen.serving_cores = (own_cpu_s(pid) - serving_s) / spent_s
         self._seen.cores = (cpu_s(pid) - whole_s) / spent_s
         self._seen.senders_cores = (time.process_time() - senders_s) / spent_s
+        self._seen.written_bytes_per_s = (written_bytes(pid) - written) / spent_s
         return self._seen
 
     def _now(self) -> int:
@@ -171,6 +174,7 @@ def _notes(minutes: Minutes, seen: Observed) -> tuple[str, ...]:
         f"{slowest}, {sum(s > 1 for s in pages_s)} over 1 s, {seen.waiting_pages} without figures yet",
         f"{seen.cores:.2f} cores, of which {seen.serving_cores:.2f} for requests, and "
         f"{seen.peak_bytes / 1e6:.0f} MB. The sender took {seen.senders_cores:.2f} of the same cores",
+        f"{seen.written_bytes_per_s / 1e6:.1f} MB/s were written to disk",
         f"{seen.hours_left} of {seen.due_hours} node-hours were left to compact, and {seen.unarchived} of "
         f"{len(minutes.ending)} ended jobs had waited over {_ARCHIVED_WITHIN_S} s for their archive",
     )
