@@ -49,7 +49,8 @@ def disk_bytes(database):
     with database.read() as connection:
         path = connection.exec_driver_sql("SELECT pg_relation_filepath('runs')").scalar_one()
     with os.scandir(shared_server().folder / "data" / Path(path).parent) as files:
-        return sum(file.stat().st_size for file in files)
+        # Temporary tables, whose names begin with t, come and go.
+        return sum(file.stat().st_size for file in files if not file.name.startswith("t"))
 
 
 def count(store, table):
