@@ -25,6 +25,17 @@ def as_user(user):
     return {"user": user, "group": account.pw_gid, "extra_groups": [], "cwd": "/", "env": env}
 
 
+def _output_in_this_process(arguments, environment):
+    """A new one would take a second to start."""
+    from typer.testing import CliRunner
+
+    from jobgauge.cli.main import app
+
+    result = CliRunner().invoke(app, arguments, env=environment, catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
 class Server:
     def __init__(self, data, *options, program=DEVELOPMENT_PROGRAM, user=None, **environment):
         self.data, self.program, self.port = data, program, 0
@@ -69,8 +80,10 @@ class Server:
         return re.search(r"https?://\S+/login/\S+", self.output).group()
 
     def token(self, role, *options):
-        command = [self.program, "token", "create", "--data", self.data, "--role", role, *options]
-        return subprocess.check_output(command, text=True, **self._process_options).strip()
+        arguments = ["token", "create", "--data", str(self.data), "--role", role, *options]
+        if self.program == DEVELOPMENT_PROGRAM and "user" not in self._process_options:
+            return _output_in_this_process(arguments, self._process_options["env"]).strip()
+        return subprocess.check_output([self.program, *arguments], text=True, **self._process_options).strip()
 
     def get(self, path, token):
         headers = {"Authorization": f"Bearer {token}"}

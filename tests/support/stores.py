@@ -1,7 +1,10 @@
 """Opens a test's store on either database, and undoes what a test did to it."""
 
 import sqlite3
+import tempfile
 from contextlib import closing, contextmanager
+from functools import cache
+from pathlib import Path
 
 import pytest
 from sqlalchemy import delete, insert, select
@@ -15,11 +18,22 @@ from tests.support.postgresql import shared_server
 BACKENDS = ["sqlite", pytest.param("postgresql", marks=pytest.mark.daemon)]
 
 
+@cache
+def _empty_database():
+    """Making the tables takes longer than most tests."""
+    with tempfile.TemporaryDirectory() as name:
+        Store(Path(name)).close()
+        return (Path(name) / FILE_NAME).read_bytes()
+
+
 @contextmanager
 def store_on(backend, folder):
     url = shared_server().new_database() if backend == "postgresql" else ""
     if url:
         link(folder, url)
+    elif not (folder / FILE_NAME).exists():
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        (folder / FILE_NAME).write_bytes(_empty_database())
     with closing(Store(folder, url)) as store:
         yield store
     if url:
