@@ -17,6 +17,7 @@ from jobgauge.model.retention import RetentionSettings
 from jobgauge.server.background import housekeeping
 from jobgauge.server.background.summarise import summarise_some
 from jobgauge.server.site import Site
+from jobgauge.store.errors import StoreError
 from jobgauge.store.samples.partitions import prepare_past
 from jobgauge.store.schema.sample_tables import chunks, frames
 from tests.support.ageing import DAY
@@ -60,13 +61,14 @@ def count(store, table):
 
 @pytest.fixture
 def compact(store, monkeypatch, capsys):
-    def run(*options, **retention):
+    def run(*options, fails=False, **retention):
         with monkeypatch.context() as patch:
             patch.setenv("JOBGAUGE_DATABASE", store.database.url)
             for name, days in retention.items():
                 patch.setenv(f"JOBGAUGE_RETENTION_{name.upper()}", str(days))
-            status = app(["compact", "--data", str(store.database.folder), *options], standalone_mode=False)
-        assert not status
+            patch.setenv("JOBGAUGE_DATA", str(store.database.folder))
+            status = app(["compact", *options], standalone_mode=False)
+        assert bool(status) == fails
         return capsys.readouterr().out
 
     return run
@@ -102,6 +104,17 @@ def test_only_when_asked_is_the_hour_compacted_that_is_not_over(store, compact):
     assert count(store, frames) == 1
     compact("--all")
     assert count(store, frames) == 0
+
+
+def test_old_samples_go_even_if_compaction_fails_and_the_status_tells_of_it(store, compact, monkeypatch):
+    def fail(*_):
+        raise StoreError("the disk is full")
+
+    add_noisy_hour(store, hour_days_ago(10))
+    compact()
+    monkeypatch.setattr(housekeeping, "compacting", fail)
+    compact(fails=True, samples_delete_days=5)
+    assert count(store, chunks) == 0
 
 
 def test_the_server_compacts_and_deletes_by_itself_though_a_round_takes_several_turns(store, monkeypatch):

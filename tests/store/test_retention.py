@@ -13,6 +13,7 @@ from jobgauge.server.background.summarise import summarise_some
 from jobgauge.store.access import Identity
 from jobgauge.store.retention.clock import advance_clock
 from jobgauge.store.samples.layouts import UNUSED_AFTER_S
+from jobgauge.store.schema.derived_tables import archived_blocks
 from jobgauge.store.schema.people_tables import audit_log
 from jobgauge.store.schema.sample_tables import layouts, sample_gaps
 from tests.support.ageing import DAY, job_batch, keep_house_after
@@ -64,14 +65,32 @@ def test_never_means_never(store):
 @pytest.mark.parametrize("days", [15, 91], ids=["thinned", "deleted"])
 @pytest.mark.parametrize("state", ["RUNNING", "COMPLETED"])
 def test_samples_wait_for_their_job_to_be_archived(store, state, days):
-    store.runs.record([make_job(state=state)])
+    store.runs.record([make_job(state=state, observed_at=START + 2 * DAY)])
     store.add_samples([job_batch(HOUR), job_batch(HOUR, "node2", job=200)])
     keep_house_after(days, store)
     assert [len(load_of(store, node)) for node in ("node1", "node2")] == [120, 12 if days == 15 else 0]
-    store.runs.record([make_job(observed_at=START + 3700)])
+    store.runs.record([make_job(observed_at=START + 3 * DAY)])
     summarise_some(store, Limits())
     keep_house_after(days, store)
     assert (load_of(store), len(memory_of(store))) == (load_of(store, "node2"), 120)
+
+
+def test_a_job_whose_end_is_never_told_holds_only_its_own_time_and_not_for_ever(store):
+    store.runs.record([make_job(state="RUNNING")])
+    store.add_samples([job_batch(HOUR), job_batch(HOUR, job=200, start=START + DAY)])
+    for days, left in [(20, 120 + 12), (95, 0)]:
+        keep_house_after(days, store)
+        assert len(load_of(store)) == left
+
+
+def test_damaged_series_are_not_thinned_but_are_deleted(store):
+    archive_job(store)
+    with store.database.write() as connection:
+        connection.execute(archived_blocks.update().values(data=b"damaged"))
+    for days, is_left in [(31, True), (101, False)]:
+        keep_house_after(days, store, series_downsample_days=30, series_delete_days=100)
+        assert bool(count(store, archived_blocks)) == is_left
+    assert listed_ids(store) == ["100"]
 
 
 @pytest.mark.sqlite_only

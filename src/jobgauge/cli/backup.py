@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from jobgauge.cli.common.options import DataOption, settings_with
+from jobgauge.cli.common.options import DataOption, settings_to_change, settings_with
 from jobgauge.cli.common.progress import shown_progress
 from jobgauge.model.errors import BadInputError
 from jobgauge.model.text import printable
@@ -38,7 +38,7 @@ def restore(
     """Load a backup into the data folder, or into the empty database that the setting `database` names."""
     from jobgauge.store.upkeep.restore import restore_to_folder, restore_to_postgresql
 
-    settings, kept = settings_with(data), None
+    settings, kept = settings_to_change(data), None
     if settings.database and replace:
         raise BadInputError("--replace is for a data folder: on PostgreSQL, restore into a new database")
     with shown_progress() as show:

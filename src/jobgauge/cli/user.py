@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from jobgauge.cli.common.options import DataOption, settings_with, store_at
+from jobgauge.cli.common.options import DataOption, settings_to_change, store_at
 from jobgauge.model.errors import BadInputError
 from jobgauge.model.text import printable, quoted
 
@@ -81,7 +81,7 @@ def forget(
     """Remove a user's jobs and all else that is stored about them, for good. The server may be running."""
     from jobgauge.cli.forget import forget_after_preview
 
-    forget_after_preview(settings_with(data), name, yes)
+    forget_after_preview(settings_to_change(data), name, yes)
 
 
 def _new_hash() -> str:

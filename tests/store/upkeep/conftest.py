@@ -79,7 +79,7 @@ def jobgauge(capsys, monkeypatch):
 
     def run(place, *arguments):
         monkeypatch.setenv("JOBGAUGE_DATABASE", place.url if place else "")
-        data = ["--data", place.folder] if place else []
+        data = ["--data", place.folder] if place and not place.url else []
         try:
             status = app([*map(str, [*arguments, *data])], standalone_mode=False) or 0
         except JobgaugeError as error:

@@ -10,6 +10,8 @@ from resource import RLIMIT_FSIZE, setrlimit
 
 import pytest
 
+from jobgauge.cli.main import app
+from jobgauge.store import migrating
 from jobgauge.store.database import FILE_NAME
 from jobgauge.store.samples.compaction import compact
 from jobgauge.store.samples.reading import read_series
@@ -170,3 +172,49 @@ def test_a_backup_of_a_newer_format_is_refused(jobgauge, empty, file):
         assert ran.status == 1
         assert ran.output.startswith(f"{file} was written by a newer jobgauge, in format 99")
     assert not any(rows_in(*empty).values())
+
+
+def test_a_refused_restore_leaves_no_database_whose_backup_could_replace_a_good_one(jobgauge, empty, file):
+    good = file.read_bytes()
+    (cut := file.with_name("cut")).write_bytes(good[:-4096])
+    assert jobgauge(empty, "restore", cut).status == 2
+    assert os.listdir(empty.folder) == []
+    (empty.folder / FILE_NAME).touch()
+    assert jobgauge(empty, "backup", file, "--replace").output.endswith("is empty")
+    assert file.read_bytes() == good
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+def test_what_root_restores_belongs_to_the_folders_owner(jobgauge, empty, file):
+    empty.folder.mkdir()
+    os.chown(empty.folder, 65534, 65534)
+    assert jobgauge(empty, "restore", file).status == 0
+    assert (empty.folder / FILE_NAME).stat().st_uid == 65534
+
+
+def test_a_second_backup_to_the_same_file_yields_to_the_first(jobgauge, original, file):
+    second = []
+
+    def meanwhile(*_):
+        second.extend([] if second else [jobgauge(original, "backup", file, "--replace")])
+
+    back_up(original.folder, "", file, True, meanwhile)
+    assert second == [(1, f"another command is writing {file}: wait for that")]
+    assert jobgauge(None, "check", file).status == 0
+
+
+def test_an_older_backup_is_told_its_way(jobgauge, file, monkeypatch):
+    monkeypatch.setattr(migrating, "FORMATS", (*migrating.FORMATS, "99"))
+    assert "older format: restore it into a data folder" in jobgauge(None, "check", file).output
+
+
+@pytest.mark.parametrize("command", [["restore", "file"], ["compact"], ["user", "forget", "bob", "--yes"]])
+def test_a_trial_on_a_folder_never_reaches_the_database_of_the_settings(jobgauge, original, command):
+    place = original._replace(url="postgresql:///real?host=/nowhere")
+    assert jobgauge(place, *command, "--data", original.folder).output.endswith("drop one")
+
+
+def test_a_token_for_a_mistyped_folder_comes_with_a_warning(tmp_path, capsys):
+    for told in (f"jobgauge: made a new database in {tmp_path}\n", ""):
+        app(["token", "create", "--role", "agent", "--data", str(tmp_path)], standalone_mode=False)
+        assert capsys.readouterr().err == told

@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import typer
 
 from jobgauge.model.errors import BadInputError
-from jobgauge.model.text import quoted
+from jobgauge.model.text import printable, quoted
 from jobgauge.settings import Settings, load_settings
 
 if TYPE_CHECKING:
@@ -60,11 +60,22 @@ def settings_with(data: Path | None) -> Settings:
     return replace(settings, data=str(data))
 
 
+def settings_to_change(data: Path | None) -> Settings:
+    """For commands that delete or replace. A trial on a copy must never reach the real database."""
+    if data and load_settings().database:
+        raise BadInputError("--data names a folder, but the setting `database` names PostgreSQL: drop one")
+    return settings_with(data)
+
+
 def store_at(data: Path | None) -> "closing[Store]":
     from jobgauge.store.store import Store
 
     settings = settings_with(data)
-    return closing(Store(settings.data_folder, settings.database))
+    is_new = not (settings.database or os.path.exists(settings.data_folder / "jobgauge.db"))
+    store = Store(settings.data_folder, settings.database)
+    if is_new:  # after a typo or as the wrong user, no server would ever see the change
+        print(printable(f"jobgauge: made a new database in {settings.data_folder}"), file=sys.stderr)
+    return closing(store)
 
 
 def zone_named(name: str | None) -> tzinfo | None:

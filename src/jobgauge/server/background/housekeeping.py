@@ -11,6 +11,8 @@ from jobgauge.model.retention import RetentionSettings, days_before
 from jobgauge.series.codec import DamagedError
 from jobgauge.server.runs.prepared import final_parts
 from jobgauge.server.site import Site
+from jobgauge.store.database import Database
+from jobgauge.store.errors import StoreError
 from jobgauge.store.retention import records
 from jobgauge.store.retention.clock import advance_clock
 from jobgauge.store.retention.job_series import Stage, age_series, make_final, runs_short_of
@@ -37,8 +39,7 @@ def keep_house(site: Site, stop: threading.Event, retention: RetentionSettings) 
     while not stop.is_set():
         with database.exclusively(SAMPLES_LOCK) as is_held:
             if is_held():
-                _finish(compacting(database, finished_before_ms(time.time())), stop)
-                _finish(forgetting_samples(database), stop)
+                _finish(tidying(database, finished_before_ms(time.time())), stop)
             if is_held() and time.monotonic() >= retention_at and not stop.is_set():
                 as_of = as_of or advance_clock(database, int(time.time()))
                 work = ageing(site.store, site.limits, retention, as_of)
@@ -49,6 +50,15 @@ def keep_house(site: Site, stop: threading.Event, retention: RetentionSettings) 
 
 def finished_before_ms(now: float) -> int:
     return period_of(int(now - _RAW_FOR_S) * 1000)
+
+
+def tidying(database: Database, before_ms: int) -> Iterator[Progress]:
+    """If it fails, as on a disk that is nearly full, retention must still have its turn."""
+    try:
+        yield from compacting(database, before_ms)
+        yield from forgetting_samples(database)
+    except StoreError as error:
+        log.error("compaction must wait: %s", error)
 
 
 def ageing(store: Store, limits: Limits, retention: RetentionSettings, as_of: int) -> Iterator[Progress]:
@@ -82,7 +92,11 @@ def _ageing_series(store: Store, limits: Limits, stage: Stage, before: int) -> I
             if make_final(store.database, run_id, parts):
                 age_series(store.database, run_id, stage)
         except DamagedError as error:
-            log.error("run %s keeps its series: %s", run_id, error)
+            if stage == Stage.THINNED:
+                log.error("run %s keeps its series: %s", run_id, error)
+            elif make_final(store.database, run_id, None):
+                log.warning("the report of run %s rests on accounting from now on: %s", run_id, error)
+                age_series(store.database, run_id, stage)
         yield Progress(what, done, len(due))
 
 

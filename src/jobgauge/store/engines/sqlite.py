@@ -21,7 +21,10 @@ _NETWORK_FILE_SYSTEMS = re.compile(
     r"nfs4?|lustre|gpfs|beegfs|cifs|smb3|ceph|panfs|wekafs|afs|fuse\.(sshfs|glusterfs)"
 )
 _BUSY_TIMEOUT_S = 30
-_PAGE_BYTES = 16384  # each page costs several system calls, and the usual 4 KiB holds less than a frame
+NEW_FILE_PRAGMAS = (
+    "page_size=16384",  # each page costs several system calls, and the usual 4 KiB holds less than a frame
+    "auto_vacuum=FULL",  # not INCREMENTAL, which searches all free pages for each one that it gives back
+)
 _PRAGMAS = (
     f"journal_size_limit={64 << 20}",
     "synchronous=FULL",  # an agent forgets a sample once the server has answered
@@ -53,9 +56,8 @@ class Sqlite:
         """What the file itself remembers."""
         # Only a new file can be made to shrink later. On any other, the pragma would wait for the write lock.
         if connection.exec_driver_sql("PRAGMA page_count").scalar() == 0:
-            connection.exec_driver_sql(f"PRAGMA page_size={_PAGE_BYTES}")
-            # Not INCREMENTAL, which searches all free pages for each one that it gives back.
-            connection.exec_driver_sql("PRAGMA auto_vacuum=FULL")
+            for pragma in NEW_FILE_PRAGMAS:
+                connection.exec_driver_sql(f"PRAGMA {pragma}")
         # Of two processes that change the mode at once, SQLite fails one without a wait.
         deadline = time.monotonic() + _BUSY_TIMEOUT_S
         while True:
@@ -142,7 +144,7 @@ def _try_lock(file: int, kind: int = fcntl.LOCK_EX) -> bool:
     return True
 
 
-def prepare_folder(folder: Path) -> None:
+def prepare_folder(folder: Path, with_file: bool = True) -> None:
     try:
         mounts = Path("/proc/self/mounts")
         kind = file_system_of(folder.resolve(), mounts.read_text(errors="replace") if mounts.exists() else "")
@@ -154,7 +156,7 @@ def prepare_folder(folder: Path) -> None:
         if not os.access(folder, os.W_OK):
             raise PermissionError(0, "Permission denied")
         # It holds every user's jobs. SQLite gives its journal the same mode.
-        if not (folder / FILE_NAME).exists():
+        if with_file and not (folder / FILE_NAME).exists():
             (folder / FILE_NAME).touch(mode=0o600)
     except OSError as error:
         cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror

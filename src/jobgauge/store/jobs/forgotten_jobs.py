@@ -1,20 +1,17 @@
 """Where forgotten jobs ran, and whether samples of them have come since those were last removed."""
 
-import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, insert, select, update
 
-from jobgauge.model.hours import DAY_S
 from jobgauge.model.job import Job
 from jobgauge.store.engines.in_parts import in_parts
-from jobgauge.store.jobs.run_rows import job_of
+from jobgauge.store.jobs.run_rows import job_of, latest_end
 from jobgauge.store.schema.run_tables import forgotten_jobs, runs
 
 _SLACK_S = 3600  # for prologs, epilogs and wrong clocks
-_LONGEST_RUN_S = 30 * DAY_S  # assumed for the rest of a running job that has no shorter limit
 
 
 class ForgottenJob(NamedTuple):
@@ -44,7 +41,7 @@ def add_forgotten_jobs(connection: Connection, deleted: Sequence[Job]) -> None:
             "cluster": job.cluster or "",
             "nodes": " ".join(job.node_names),
             "from_ms": (job.start_time - _SLACK_S) * 1000,
-            "until_ms": (_latest_end(job) + _SLACK_S) * 1000,
+            "until_ms": (latest_end(job) + _SLACK_S) * 1000,
             "due": 1,
         }
         for job in deleted
@@ -89,16 +86,9 @@ def ids_in_use(connection: Connection, raw_ids: Collection[int], since: int) -> 
     }
 
 
-def _latest_end(job: Job) -> int:
-    now = int(time.time())
-    if job.is_active:
-        return min(job.observed_at, now) + min(job.time_limit_s or _LONGEST_RUN_S, _LONGEST_RUN_S)
-    return min(job.end_time or job.observed_at, now)
-
-
 def _share_samples(job: Job, other: Job) -> bool:
     if other.user == job.user or not (job.start_time and other.start_time):
         return False
-    overlap = job.start_time <= _latest_end(other) and other.start_time <= _latest_end(job)
+    overlap = job.start_time <= latest_end(other) and other.start_time <= latest_end(job)
     is_same_cluster = not (job.cluster and other.cluster) or job.cluster == other.cluster
     return overlap and is_same_cluster and not set(job.node_names).isdisjoint(other.node_names)

@@ -1,10 +1,12 @@
 """A job as a row of the table of runs."""
 
+import time
 from operator import attrgetter
 from typing import Any
 
 import msgspec
 
+from jobgauge.model.hours import DAY_S
 from jobgauge.model.job import Job
 
 Row = dict[str, Any]
@@ -15,6 +17,8 @@ _COLUMNS = (
     *("start_time", "end_time", "nodes", "cpus", "gpus", "memory_bytes", "elapsed_s"),
 )
 _columns_of = attrgetter(*_COLUMNS)
+
+_LONGEST_RUN_S = 30 * DAY_S  # assumed for the rest of a running job that has no shorter limit
 
 
 def row_of(job: Job) -> Row:
@@ -45,3 +49,11 @@ def job_of(facts: str) -> Job:
 
 def _known(record: object) -> dict[str, Any]:
     return {name: value for name, value in vars(record).items() if value is not None}
+
+
+def latest_end(job: Job) -> int:
+    """A running job may never be heard of again, as one from a saved file."""
+    now = int(time.time())
+    if job.is_active:
+        return min(job.observed_at, now) + min(job.time_limit_s or _LONGEST_RUN_S, _LONGEST_RUN_S)
+    return min(job.end_time or job.observed_at, now)

@@ -1,5 +1,6 @@
 """Thins and deletes the nodes' chunks, except those that a job still needs."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
@@ -12,13 +13,15 @@ from jobgauge.series.pieces import merged
 from jobgauge.series.thinning import thinned
 from jobgauge.store.database import Database
 from jobgauge.store.jobs.marks import read_mark, write_mark
-from jobgauge.store.jobs.run_rows import job_of
+from jobgauge.store.jobs.run_rows import job_of, latest_end
 from jobgauge.store.samples.arrivals import drain_arrivals
 from jobgauge.store.samples.chunks import Source, period_of
 from jobgauge.store.samples.partitions import drop_before
 from jobgauge.store.samples.rewriting import Period, Progress, Rewrite, periods_in, rewrite
 from jobgauge.store.samples.sources import SOURCES
 from jobgauge.store.schema.run_tables import IS_STALE, runs
+
+log = logging.getLogger(__name__)
 
 _WHOLE_SINCE = "samples whole since"
 # More wait only while all summaries are made anew, and the next round comes after that.
@@ -38,7 +41,8 @@ def age_samples(database: Database, thin_before: int, delete_before: int) -> Ite
         return
     drain_arrivals(database)
     with database.read() as connection:
-        if (needed := _needed(connection, whole_since)) is None:
+        if (needed := _needed(connection, whole_since, delete_before)) is None:
+            log.error("old samples stay for now, as too many runs wait for their summaries")
             return
     with database.write() as connection:
         write_mark(connection, _WHOLE_SINCE, max(whole_since, read_mark(connection, _WHOLE_SINCE) or 0))
@@ -55,7 +59,7 @@ def age_samples(database: Database, thin_before: int, delete_before: int) -> Ite
         yield from rewrite(database, source, due, partial(_thinned, source), "Downsampling")
 
 
-def _needed(connection: Connection, before: int) -> _Needed | None:
+def _needed(connection: Connection, before: int, delete_before: int) -> _Needed | None:
     """By the runs that are not archived as they are, and began before then. None if they are too many."""
     needed: _Needed = defaultdict(list)
     for waits in (runs.c.is_active, IS_STALE):
@@ -65,7 +69,10 @@ def _needed(connection: Connection, before: int) -> _Needed | None:
             return None
         query = select(runs.c.facts, runs.c.start_time, runs.c.end_time).where(*which)
         for facts, start, end in connection.execute(query):
-            for name in job_of(facts).node_names:
+            job = job_of(facts)
+            if job.is_active and (end := latest_end(job)) < delete_before:
+                continue  # its end will never be told
+            for name in job.node_names:
                 needed[name.partition(".")[0]].append((start * 1000, (end or before) * 1000 + 999))
     return needed
 

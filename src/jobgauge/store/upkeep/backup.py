@@ -9,13 +9,13 @@ from sqlalchemy import Connection
 
 from jobgauge.model.errors import BadInputError
 from jobgauge.store import migrating
-from jobgauge.store.engines.sqlite import FILE_NAME
+from jobgauge.store.engines.sqlite import FILE_NAME, NEW_FILE_PRAGMAS
 from jobgauge.store.errors import StoreError
 from jobgauge.store.upkeep import sqlite_files
 from jobgauge.store.upkeep.backup_file import is_backup, seal
 from jobgauge.store.upkeep.copier import copy_tables
 from jobgauge.store.upkeep.progress import Show
-from jobgauge.store.upkeep.snapshots import snapshot_of_postgresql
+from jobgauge.store.upkeep.snapshots import require_known, snapshot_of_postgresql
 from jobgauge.store.upkeep.sqlite_files import AT_REST, PRIVATE, as_store_errors, opened, sync
 
 
@@ -40,12 +40,7 @@ def back_up(folder: Path, url: str, path: Path, may_replace: bool, show: Show) -
 def _require_room_at(path: Path, may_replace: bool) -> None:
     if not path.parent.is_dir():
         raise BadInputError(f"there is no folder {path.parent}")
-    if path.name.startswith(FILE_NAME) and path.name.removeprefix(FILE_NAME) in (
-        "",
-        "-wal",
-        "-shm",
-        "-journal",
-    ):
+    if path.name in (FILE_NAME + end for end in ("", "-wal", "-shm", "-journal")):
         raise BadInputError(f"{path.name} is the name of a server's own file: choose another")
     if not os.path.lexists(path):
         return
@@ -57,12 +52,7 @@ def _require_room_at(path: Path, may_replace: bool) -> None:
 
 def _copy_from_postgresql(url: str, partial: Path, show: Show) -> None:
     with opened(partial, PRIVATE) as target:
-        for pragma in (
-            "auto_vacuum=FULL",
-            "journal_mode=MEMORY",
-            "synchronous=OFF",
-            "secure_delete=OFF",
-        ):
+        for pragma in (*NEW_FILE_PRAGMAS, "journal_mode=MEMORY", "synchronous=OFF", "secure_delete=OFF"):
             target.exec_driver_sql(f"PRAGMA {pragma}")
         target.commit()
 
@@ -83,4 +73,4 @@ def _verify(partial: Path, source: str, show: Show) -> None:
     with opened(partial, AT_REST) as copy:
         if faults := sqlite_files.faults_of(copy, show):
             raise StoreError(f"the copy of {source} is damaged ({faults[0]}): run `jobgauge check`")
-        migrating.is_current(copy, source)  # an older format is kept as it is, but no foreign one
+        require_known(copy, source)  # an older format is kept as it is

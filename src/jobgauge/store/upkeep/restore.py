@@ -4,20 +4,19 @@ import time
 from pathlib import Path
 
 from jobgauge.model.errors import BadInputError
-from jobgauge.store import migrating
 from jobgauge.store.engines.sqlite import FILE_NAME, alone_in, prepare_folder
 from jobgauge.store.upkeep.backup_file import require_as_written, require_backup, unseal
 from jobgauge.store.upkeep.filling import fill
 from jobgauge.store.upkeep.progress import Show
 from jobgauge.store.upkeep.replacing import replace_database
-from jobgauge.store.upkeep.snapshots import snapshot_of_file
+from jobgauge.store.upkeep.snapshots import require_known, snapshot_of_file
 from jobgauge.store.upkeep.sqlite_files import AT_REST, as_store_errors, opened, partial_for, sync
 
 
 def restore_to_folder(backup: Path, folder: Path, may_replace: bool, show: Show) -> Path | None:
     """Gives the new name of the database that was there."""
     require_backup(backup)
-    prepare_folder(folder)
+    prepare_folder(folder, with_file=False)
     path = folder / FILE_NAME
     with as_store_errors(f"restore into {folder}"), alone_in(folder):
         has_data = any(one.exists() and one.stat().st_size for one in (path, Path(f"{path}-wal")))
@@ -30,7 +29,7 @@ def restore_to_folder(backup: Path, folder: Path, may_replace: bool, show: Show)
                 require_as_written(backup, show, copy)
             unseal(partial)
             with opened(partial, AT_REST) as connection:
-                migrating.is_current(connection, str(backup))  # an older format is migrated when it is opened
+                require_known(connection, str(backup))  # an older format is migrated when it is opened
             kept = _free_name(path) if has_data else None
             replace_database(path, partial, kept)
         sync(folder.absolute().parent)  # the folder itself may be new

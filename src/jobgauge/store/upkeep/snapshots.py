@@ -12,8 +12,10 @@ from jobgauge.store import migrating
 from jobgauge.store.database import Database
 from jobgauge.store.errors import StoreError
 from jobgauge.store.schema.sample_tables import SAMPLE_TABLES
-from jobgauge.store.upkeep.sqlite_files import as_store_errors, opened
+from jobgauge.store.upkeep.sqlite_files import AT_REST, as_store_errors, opened
 
+_RENEW_STORE = "start the server on it once, which brings it up to date"
+_RENEW_BACKUP = "restore it into a data folder, start the server on that once, and check or move that"
 _ON_SHARDS = """
 SELECT inhrelid::regclass::text FROM pg_inherits JOIN pg_foreign_table ON ftrelid = inhrelid
 WHERE inhparent = %s::regclass
@@ -34,7 +36,7 @@ class Snapshot:
 def snapshot_of_file(path: Path, how: str) -> Iterator[Snapshot]:
     with as_store_errors(f"read {path}"), opened(path, how) as connection:
         connection.exec_driver_sql("BEGIN")
-        require_current(connection, str(path))
+        require_current(connection, str(path), _RENEW_BACKUP if how == AT_REST else _RENEW_STORE)
         yield Snapshot(str(path), connection, connection)
 
 
@@ -68,9 +70,13 @@ def _snapshot_of(database: Database) -> Iterator[Snapshot]:
             yield Snapshot(database.place, main, samples)
 
 
-def require_current(connection: Connection, name: str) -> None:
-    if migrating.is_current(connection, name):
-        return
-    if not inspect(connection).get_table_names():
+def require_known(connection: Connection, name: str) -> None:
+    """A store of this format or an older one."""
+    if not migrating.is_current(connection, name) and not inspect(connection).get_table_names():
         raise BadInputError(f"{name} is empty")
-    raise StoreError(f"{name} is in an older format: start the server on it once, which brings it up to date")
+
+
+def require_current(connection: Connection, name: str, remedy: str = _RENEW_STORE) -> None:
+    require_known(connection, name)
+    if not migrating.is_current(connection, name):
+        raise StoreError(f"{name} is in an older format: {remedy}")

@@ -1,11 +1,12 @@
 """SQLite files, taken as they are: nothing here creates tables or migrates them."""
 
+import fcntl
 import glob
 import os
 import sqlite3
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sqlalchemy import Connection, NullPool, create_engine
@@ -13,7 +14,7 @@ from sqlalchemy.exc import DBAPIError
 
 from jobgauge.model.errors import BadInputError
 from jobgauge.store.engines.sqlite import FILE_NAME
-from jobgauge.store.errors import StoreError
+from jobgauge.store.errors import InUseError, StoreError
 from jobgauge.store.upkeep.progress import Show
 
 IN_USE = "mode=ro"  # a server may be writing to it
@@ -59,14 +60,26 @@ def partial_for(path: Path) -> Iterator[Path]:
     """An empty, private file beside the path. It is gone afterwards, and so is any that a kill has left."""
     prefix, suffix = f".{path.name}.", ".partial"
     for left in path.parent.glob(f"{glob.escape(prefix)}{'?' * 8}{suffix}*"):
-        left.unlink(missing_ok=True)
+        with suppress(FileNotFoundError, PermissionError), left.open("r+b") as abandoned:
+            _claim(abandoned.fileno(), path)
+            left.unlink()
     file, name = tempfile.mkstemp(suffix, prefix, path.parent)
-    os.close(file)
     try:
+        _claim(file, path)
         yield Path(name)
     finally:
+        os.close(file)
         for end in ("", "-journal"):
             Path(name + end).unlink(missing_ok=True)
+
+
+def _claim(file: int, path: Path) -> None:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise InUseError(f"another command is writing {path}: wait for that") from None
+    except OSError:
+        pass  # some network file systems have no locks
 
 
 def copy_compactly(source: Path, target: Path, show: Show) -> None:
