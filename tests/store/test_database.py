@@ -17,15 +17,14 @@ filer:/home /home nfs4 rw 0 0
 """
 
 
-def test_commits_are_durable_and_the_files_private(store):
-    store.runs.record([make_job()])
-    with store.database.read() as connection:
+def test_commits_are_durable_and_the_files_private(tmp_path):
+    with closing(Store(folder := tmp_path / "new")) as store, store.database.read() as connection:
+        store.runs.record([make_job()])
         pragmas = [
             connection.exec_driver_sql(f"PRAGMA {name}").scalar() for name in ("journal_mode", "synchronous")
         ]
-    assert pragmas == ["wal", 2]
-    folder = store.database.path.parent
-    assert {path.stat().st_mode & 0o077 for path in (folder, *folder.iterdir())} == {0}
+        assert pragmas == ["wal", 2]
+        assert {path.stat().st_mode & 0o077 for path in (folder, *folder.iterdir())} == {0}
 
 
 def test_a_second_process_sees_what_the_first_stored(store):

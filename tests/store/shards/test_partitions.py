@@ -64,7 +64,7 @@ def test_dropping_old_samples_frees_their_disk_and_keeps_the_rest(database):
     before = disk_bytes(database)
     partitions.drop_before(database, chunks, START_MS + 2 * DAY_MS)
     assert all_rows(database, chunks) == rows_of(chunks, range(100), [*times[12:], WRONG_CLOCKS_MS[-1]], 3000)
-    assert disk_bytes(database) < before - 0.9 * 12 * 100 * 3000  # some pages stay partly used
+    assert disk_bytes(database) < before - 12 * 100 * 3000
 
 
 def test_the_room_of_a_day_that_was_thinned_out_is_given_back(database):

@@ -21,10 +21,6 @@ _NETWORK_FILE_SYSTEMS = re.compile(
     r"nfs4?|lustre|gpfs|beegfs|cifs|smb3|ceph|panfs|wekafs|afs|fuse\.(sshfs|glusterfs)"
 )
 _BUSY_TIMEOUT_S = 30
-NEW_FILE_PRAGMAS = (
-    "page_size=16384",  # each page costs several system calls, and the usual 4 KiB holds less than a frame
-    "auto_vacuum=FULL",  # not INCREMENTAL, which searches all free pages for each one that it gives back
-)
 _PRAGMAS = (
     f"journal_size_limit={64 << 20}",
     "synchronous=FULL",  # an agent forgets a sample once the server has answered
@@ -56,8 +52,8 @@ class Sqlite:
         """What the file itself remembers."""
         # Only a new file can be made to shrink later. On any other, the pragma would wait for the write lock.
         if connection.exec_driver_sql("PRAGMA page_count").scalar() == 0:
-            for pragma in NEW_FILE_PRAGMAS:
-                connection.exec_driver_sql(f"PRAGMA {pragma}")
+            # Not INCREMENTAL, which searches all free pages for each one that it gives back.
+            connection.exec_driver_sql("PRAGMA auto_vacuum=FULL")
         # Of two processes that change the mode at once, SQLite fails one without a wait.
         deadline = time.monotonic() + _BUSY_TIMEOUT_S
         while True:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from jobgauge.model.errors import BadInputError
 from jobgauge.store import migrating
-from jobgauge.store.engines.sqlite import FILE_NAME, NEW_FILE_PRAGMAS
+from jobgauge.store.engines.sqlite import FILE_NAME
 from jobgauge.store.errors import StoreError
 from jobgauge.store.upkeep import sqlite_files
 from jobgauge.store.upkeep.backup_file import is_backup, seal
@@ -52,7 +52,7 @@ def _require_room_at(path: Path, may_replace: bool) -> None:
 
 def _copy_from_postgresql(url: str, partial: Path, show: Show) -> None:
     with opened(partial, PRIVATE) as target:
-        for pragma in (*NEW_FILE_PRAGMAS, "journal_mode=MEMORY", "synchronous=OFF", "secure_delete=OFF"):
+        for pragma in ("auto_vacuum=FULL", "journal_mode=MEMORY", "synchronous=OFF", "secure_delete=OFF"):
             target.exec_driver_sql(f"PRAGMA {pragma}")
         target.commit()
 
