@@ -44,7 +44,6 @@ ARGUMENT_archive = $(JOBS)
 ARGUMENT_dashboards = $(DATA)
 ARGUMENT_import = $(ROWS)
 ARGUMENT_large-page = $(FOLDER)
-ARGUMENT_page = $(HOURS)
 ARGUMENT_report = $(PAGE)
 
 corpus: .venv/installed-for-developers

@@ -12,7 +12,6 @@ MODULES = {
     "lines": "server.line_protocol",
     "databases": "server.databases",
     "background": "server.background_work",
-    "page": "pages.job_page",
     "large-page": "pages.large_job_page",
     "nodes": "pages.node_grid",
     "dashboards": "pages.dashboards",

@@ -34,10 +34,10 @@ VALUES = np.random.default_rng(1).random((len(NODES), len(KEYS)), np.float32)
 def send_as_agents(store: Store, now_ms: int) -> None:
     layout = Layout.of(KEYS)
     frames = [Frame(now_ms, layout.id, row.tobytes()) for row in VALUES]
-    sent = enumerate(zip(NODES, frames, strict=True))
-    store.add_samples([Batch(node, (frame,), "a", () if at else (layout,)) for at, (node, frame) in sent])
+    batches = [Batch(node, (frame,), "a", (layout,)) for node, frame in zip(NODES, frames, strict=True)]
     week = (Frame(now_ms - 30_000 * age, layout.id, frames[age % 1000].values) for age in range(7 * 2880))
-    store.add_samples([Batch("node7", tuple(week), "a")])
+    for refusal in filter(None, store.add_samples([*batches, Batch("node7", tuple(week), "a", (layout,))])):
+        raise refusal
 
 
 def send_as_collectors(store: Store, now_ms: int) -> None:
