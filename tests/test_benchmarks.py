@@ -2,10 +2,12 @@
 
 import shutil
 
+import numpy as np
 import pytest
 
 from benchmarks.load.cluster import Cluster, ticks_of_past_hours
-from benchmarks.peer.queries import QUERIES
+from benchmarks.peer.native import Exported
+from benchmarks.peer.queries import QUERIES, values_in_order
 from benchmarks.targets import live, loading, storing, table
 from benchmarks.targets.checksums import checksums, sent_by
 from benchmarks.targets.rows import Bench, Row
@@ -36,6 +38,11 @@ def test_each_of_the_peers_queries_gives_the_values_that_were_sent(tmp_path):
     ((node, _, _, values),) = (one for one in sent_by(cluster) if one[1] == loading.METRIC)
     sent = {(node, str(thread)): row for thread, row in enumerate(values)}
     assert loading.load_from_peer(tmp_path, cluster, sent).keys() == QUERIES.keys()
+
+
+def test_the_peers_blocks_may_interleave():
+    blocks = [Exported(b"", np.array(times), np.array(times, float)) for times in ([2, 4], [1, 3, 5])]
+    assert values_in_order(blocks).tolist() == [1, 2, 3, 4, 5]
 
 
 @pytest.mark.sqlite_only

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.load.cluster import INTERVAL_S
-from benchmarks.peer.native import parse_name, read_export
+from benchmarks.peer.native import Exported, parse_name, read_export
 
 # By node and thread.
 Arrays = dict[tuple[str, str], NDArray[np.float32]]
@@ -45,14 +45,18 @@ def _place(labels: dict[str, str]) -> tuple[str, str]:
 
 
 def _native(body: bytes) -> Arrays:
-    """A series may come in several blocks, in any order."""
     blocks = defaultdict(list)
-    for block in sorted(read_export(body), key=lambda block: block.times_ms[0]):
-        blocks[block.name].append(block.values)
-    return {
-        _place(parse_name(name)[1]): np.concatenate(values, dtype=np.float32)
-        for name, values in blocks.items()
-    }
+    for block in read_export(body):
+        blocks[block.name].append(block)
+    return {_place(parse_name(name)[1]): values_in_order(own) for name, own in blocks.items()}
+
+
+def values_in_order(blocks: list[Exported]) -> NDArray[np.float32]:
+    """A series may come in several blocks, whose times may interleave."""
+    values = np.concatenate([block.values for block in blocks], dtype=np.float32)
+    if len(blocks) == 1:
+        return values
+    return values[np.concatenate([block.times_ms for block in blocks]).argsort(kind="stable")]
 
 
 def _json_lines(body: bytes) -> Arrays:

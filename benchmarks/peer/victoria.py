@@ -13,7 +13,7 @@ from benchmarks.load.processes import size_on_disk, wait_until_idle
 from benchmarks.load.server import ask
 
 PROGRAM = "victoria-metrics"
-_COUNTED_WITHIN_S = 5
+_COUNTED_WITHIN_S, _MERGES = 5, 3
 
 
 class Victoria:
@@ -61,9 +61,10 @@ class Victoria:
                 return
 
     def merge(self) -> None:
-        """Into as few and as small files as it can make."""
-        self.get("/internal/force_merge")
-        self.settle()
+        """Into as few and as small files as it can make. One round may leave some out."""
+        for _ in range(_MERGES):
+            self.get("/internal/force_merge")
+            self.settle()
 
     def sizes(self) -> tuple[int, int]:
         """Of its samples and of its index, once it has stopped. Its caches on disk do not count."""
