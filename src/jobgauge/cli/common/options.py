@@ -2,7 +2,8 @@
 
 import os
 import sys
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import tzinfo
 from pathlib import Path
@@ -67,15 +68,23 @@ def settings_to_change(data: Path | None) -> Settings:
     return settings_with(data)
 
 
-def store_at(data: Path | None) -> "closing[Store]":
+@contextmanager
+def store_at(data: Path | None) -> Iterator["Store"]:
+    """Says when it is new: after a typo or as the wrong user, no server would ever see the change."""
     from jobgauge.store.store import Store
 
     settings = settings_with(data)
     is_new = not (settings.database or os.path.exists(settings.data_folder / "jobgauge.db"))
-    store = Store(settings.data_folder, settings.database)
-    if is_new:  # after a typo or as the wrong user, no server would ever see the change
-        print(printable(f"jobgauge: made a new database in {settings.data_folder}"), file=sys.stderr)
-    return closing(store)
+    note = f"made a new database in {settings.data_folder}"
+    with closing(Store(settings.data_folder, settings.database)) as store:
+        try:
+            yield store
+        except BadInputError as error:
+            if is_new:
+                raise BadInputError(f"{error} ({note})") from error
+            raise
+    if is_new:
+        print(printable(f"jobgauge: {note}"), file=sys.stderr)
 
 
 def zone_named(name: str | None) -> tzinfo | None:
