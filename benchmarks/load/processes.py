@@ -43,21 +43,20 @@ def wait_until_idle(pid: int, patience_s: float = 60) -> None:
 
 def peak_bytes(pid: int) -> int:
     """The sum of the kernel's high-water marks of resident memory. Shared pages count in each process."""
-    total = 0
-    for member in family_of(pid):
-        with suppress(FileNotFoundError, ProcessLookupError):
-            mark = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{member}/status").read_text())
-            total += 1024 * int(mark[1]) if mark else 0
-    return total
+    return 1024 * _sum_over_family(pid, "status", "VmHWM")
 
 
 def written_bytes(pid: int) -> int:
     """That it has sent towards a disk, with those of the children that have ended."""
+    return _sum_over_family(pid, "io", "write_bytes")
+
+
+def _sum_over_family(pid: int, file: str, field: str) -> int:
     total = 0
     for member in family_of(pid):
         with suppress(FileNotFoundError, ProcessLookupError):
-            counter = re.search(r"^write_bytes: (\d+)", Path(f"/proc/{member}/io").read_text(), re.MULTILINE)
-            total += int(counter[1]) if counter else 0
+            found = re.search(rf"^{field}:\s*(\d+)", Path(f"/proc/{member}/{file}").read_text(), re.MULTILINE)
+            total += int(found[1]) if found else 0
     return total
 
 

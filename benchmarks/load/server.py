@@ -22,7 +22,7 @@ from jobgauge.model.batch import SAMPLES_PATH
 from jobgauge.model.job import Job
 from jobgauge.slurm.following.delivery import FOLLOWING_PATH, MAX_JOBS_PER_DELIVERY, Delivery
 from jobgauge.store.access import Identity
-from jobgauge.store.samples.compaction import SAMPLES_LOCK, compact
+from jobgauge.store.samples.compaction import compact, holding_samples
 from jobgauge.store.schema.run_tables import IS_STALE, runs
 from jobgauge.store.store import Store
 
@@ -93,12 +93,9 @@ class Server:
         """Does what its worker does each hour, but at once and in this process. Gives the CPU seconds."""
         with closing(self.open_store()) as store:
             began = time.process_time()
-            while True:
-                with store.database.exclusively(SAMPLES_LOCK) as is_held:
-                    if is_held():
-                        compact(store.database, int(time.time() * 1000))
-                        return time.process_time() - began
-                time.sleep(_LOOK_S)
+            with holding_samples(store.database, lambda *_: None):
+                compact(store.database, int(time.time() * 1000))
+                return time.process_time() - began
 
     def unarchived(self, ended_before: float) -> int:
         """The number of ended jobs whose summary or archive is yet to be made."""

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sqlalchemy import func, select
 
 from jobgauge.analysis.limits import Limits
 from jobgauge.cli.main import app
@@ -23,6 +22,7 @@ from jobgauge.store.schema.sample_tables import chunks, frames
 from tests.support.ageing import DAY
 from tests.support.jobs import make_job
 from tests.support.postgresql import shared_server
+from tests.support.stores import count
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.both_databases
@@ -52,11 +52,6 @@ def disk_bytes(database):
     with os.scandir(shared_server().folder / "data" / Path(path).parent) as files:
         # Temporary tables, whose names begin with t, come and go.
         return sum(file.stat().st_size for file in files if not file.name.startswith("t"))
-
-
-def count(store, table):
-    with store.database.read() as connection:
-        return connection.scalar(select(func.count()).select_from(table))
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import time
 from math import inf, nan
 
 import pytest
-from sqlalchemy import func, insert, select
+from sqlalchemy import insert, select
 
 from jobgauge.analysis.limits import Limits
 from jobgauge.model.batch import Gap
@@ -19,6 +19,7 @@ from jobgauge.store.schema.sample_tables import layouts, sample_gaps
 from tests.support.ageing import DAY, job_batch, keep_house_after
 from tests.support.jobs import GIB, START, make_job
 from tests.support.jobs_listed import listed_ids, stored_row
+from tests.support.stores import count
 
 pytestmark = pytest.mark.both_databases
 
@@ -35,11 +36,6 @@ def memory_of(store, job_id="100"):
     return [
         value / GIB for block in store.series_of(run).of("mem_used") for value in block.values[0].tolist()
     ]
-
-
-def count(store, table):
-    with store.database.read() as connection:
-        return connection.scalar(select(func.count()).select_from(table))
 
 
 def archive_job(store, job=100, start=START):

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, func, insert, select
 
 from jobgauge.store.database import FILE_NAME, Database
 from jobgauge.store.schema import metadata
@@ -56,6 +56,11 @@ def folders_on_postgresql():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Database, "__init__", open_instead)
         yield
+
+
+def count(store, table):
+    with store.database.read() as connection:
+        return connection.scalar(select(func.count()).select_from(table))
 
 
 def saved_state(database):

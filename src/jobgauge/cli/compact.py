@@ -18,8 +18,6 @@ if TYPE_CHECKING:
     from jobgauge.store.samples.rewriting import Progress
     from jobgauge.store.store import Store
 
-_RETRY_S = 0.5
-
 
 def compact(
     everything: Annotated[
@@ -34,7 +32,7 @@ def compact(
     from jobgauge.agent.log import start_log
     from jobgauge.analysis.wording import size
     from jobgauge.store.database import FILE_NAME
-    from jobgauge.store.samples.compaction import SAMPLES_LOCK
+    from jobgauge.store.samples.compaction import holding_samples
 
     settings = settings_to_change(data)
     if not settings.database and not (settings.data_folder / FILE_NAME).is_file():
@@ -43,15 +41,10 @@ def compact(
     counts: dict[str, tuple[int, int]] = {}
     with store_at(data) as store, shown_progress() as show, _logged_errors() as errors:
         before = store.database.size_bytes()
-        while True:
-            with store.database.exclusively(SAMPLES_LOCK) as is_held:
-                if is_held():
-                    for what, done, total in _steps(store, settings, everything, trusts_clock):
-                        show(what, done, total)
-                        counts |= {what: (done, total)} if total else {}
-                    break
-            show("Waiting for another process that compacts", 0, None)
-            time.sleep(_RETRY_S)
+        with holding_samples(store.database, show):
+            for what, done, total in _steps(store, settings, everything, trusts_clock):
+                show(what, done, total)
+                counts |= {what: (done, total)} if total else {}
         after = store.database.size_bytes()
     for what, (done, total) in counts.items():
         print(f"{what}: {done:,} of {total:,} done")

@@ -34,10 +34,10 @@ def export(
     from jobgauge.clustercockpit.export.exporter import Exporter
     from jobgauge.clustercockpit.export.folder import archive_folder
     from jobgauge.clustercockpit.job_meta import CockpitJob, Tag
-    from jobgauge.store.database import FILE_NAME
     from jobgauge.store.jobs.cluster_configs import read_cluster_configs
     from jobgauge.store.queries.every_run import ids_by_start, whole_runs
     from jobgauge.store.store import Store
+    from jobgauge.store.upkeep.sqlite_files import file_in
 
     if (edition := EDITIONS.get(schema)) is None:
         raise BadInputError(f"--schema takes {' or '.join(EDITIONS)}, not {quoted(schema)}")
@@ -45,8 +45,8 @@ def export(
         raise BadInputError("--fill-gaps needs --schema 2024: the current edition keeps gaps as null")
     settings = settings_with(data)
     source = settings.data_folder
-    if not (settings.database or (source / FILE_NAME).is_file()):
-        raise BadInputError(f"{source} is no data folder: it has no {FILE_NAME}")
+    if not settings.database:
+        file_in(source)
     with closing(Store(source, settings.database)) as store, archive_folder(out, edition) as folder:
         run_ids = ids_by_start(store)
         with store.database.read() as connection:

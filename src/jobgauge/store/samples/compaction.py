@@ -1,7 +1,8 @@
 """Moves raw frames into chunks. It reads and compresses first, so that its commits are short."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from sqlalchemy import Connection, select
@@ -15,11 +16,24 @@ from jobgauge.store.samples.sources import SOURCES
 
 # Held by whoever compacts, thins or deletes samples.
 SAMPLES_LOCK = "samples"
+_RETRY_S = 0.5
 # These bound the memory for a node that sends far more, or far more often, than an agent does.
 _MOST_RAW_BYTES = 16 << 20
 _FULL_CHUNK_VALUES = 4_000_000
 # No period of a wrong clock is waited for.
 _FAR_AHEAD_MS = 2 * PERIOD_MS
+
+
+@contextmanager
+def holding_samples(database: Database, show: Callable[[str, int, None], None]) -> Iterator[None]:
+    """Waits for the lock of the samples."""
+    while True:
+        with database.exclusively(SAMPLES_LOCK) as is_held:
+            if is_held():
+                yield
+                return
+        show("Waiting for another process that compacts", 0, None)
+        time.sleep(_RETRY_S)
 
 
 def compact(database: Database, before_ms: int) -> int:

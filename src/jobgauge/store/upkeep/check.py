@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sqlalchemy import Connection, LargeBinary, Table, Text, exists, func, select
+from sqlalchemy import Connection, LargeBinary, Table, Text, exists
 from sqlalchemy.exc import DBAPIError
 
 from jobgauge.series.codec import DamagedError
@@ -16,7 +16,7 @@ from jobgauge.store.schema import metadata
 from jobgauge.store.upkeep.backup_file import require_as_written
 from jobgauge.store.upkeep.progress import Show
 from jobgauge.store.upkeep.readers import Reader, readers_for
-from jobgauge.store.upkeep.rows import batches_of
+from jobgauge.store.upkeep.rows import batches_of, count_rows
 from jobgauge.store.upkeep.snapshots import Snapshot, snapshot_of_file, snapshot_of_postgresql
 from jobgauge.store.upkeep.sqlite_files import AT_REST, IN_USE, faults_of, file_in
 
@@ -78,7 +78,7 @@ def _broken_references(connection: Connection, table: Table) -> Iterator[str]:
     for key in table.foreign_keys:
         target = key.column.table.alias()
         is_broken = key.parent.is_not(None), ~exists().where(target.c[key.column.name] == key.parent)
-        if count := connection.scalar(select(func.count()).select_from(table).where(*is_broken)):
+        if count := count_rows(connection, table, *is_broken):
             yield f"{table.name}: rows that refer to a missing one of {key.column.table.name}: {count:,}"
 
 

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, Table, delete, false, func, select, update
+from sqlalchemy import ColumnElement, Connection, Table, delete, false, select, update
 
 from jobgauge.store import schema
 from jobgauge.store.access import Identity
@@ -18,12 +18,13 @@ from jobgauge.store.jobs.forgotten_jobs import add_forgotten_jobs
 from jobgauge.store.jobs.run_rows import job_of
 from jobgauge.store.people import audit
 from jobgauge.store.people.users import is_disabled
-from jobgauge.store.samples.compaction import SAMPLES_LOCK
+from jobgauge.store.samples.compaction import holding_samples
 from jobgauge.store.samples.forgetting import forgetting_samples
 from jobgauge.store.schema import people_tables, run_tables
 from jobgauge.store.schema.people_tables import audit_log, credentials, notices, told_runs
 from jobgauge.store.schema.run_tables import runs
 from jobgauge.store.upkeep.progress import Show
+from jobgauge.store.upkeep.rows import count_rows
 
 NOBODY = "(forgotten)"
 # Besides every column that is called `user`. A row goes if one of these holds the name.
@@ -36,7 +37,6 @@ OWNERS = (
 )
 _TELL_AN_ADDRESS = ("signed in", "failed to sign in")
 _RUNS_PER_COMMIT = 100  # with their series, while ingest waits
-_RETRY_S = 0.5
 _PAUSE_S = 0.02  # SQLite's waiting writers poll for the lock
 
 
@@ -51,12 +51,13 @@ class Holdings:
 def holdings_of(database: Database, name: str) -> Holdings:
     with database.read() as connection:
         rows = {
-            table.name: _count(connection, table, own) for table, own in _rows_of(connection, name).items()
+            table.name: count_rows(connection, table, own)
+            for table, own in _rows_of(connection, name).items()
         }
         rows[audit_log.name] = len(_audit_changes(connection, name))
         return Holdings(
             {table: count for table, count in rows.items() if count},
-            _count(connection, runs, (runs.c.user == name) & runs.c.is_active),
+            count_rows(connection, runs, (runs.c.user == name) & runs.c.is_active),
             is_disabled(connection, name),
             Forgotten(connection).has_user(name),
         )
@@ -83,16 +84,11 @@ def forget_user(database: Database, name: str, show: Show) -> None:
 
 def forget_samples(database: Database, show: Show) -> None:
     """Of all forgotten jobs, as the server's next round of compaction would."""
-    while True:
-        with database.exclusively(SAMPLES_LOCK) as is_held:
-            if is_held():
-                left = 0
-                for what, done, total in forgetting_samples(database):
-                    show(what, done, total)
-                    left = max(0, (total or 0) - done)
-                break
-        show("Waiting for another process that compacts", 0, None)
-        time.sleep(_RETRY_S)
+    left = 0
+    with holding_samples(database, show):
+        for what, done, total in forgetting_samples(database):
+            show(what, done, total)
+            left = max(0, (total or 0) - done)
     if left:
         raise StoreError(
             "the jobs are removed, but some of their samples could not be: the server goes on trying,"
@@ -111,13 +107,9 @@ def _rows_of(connection: Connection, name: str) -> dict[Table, ColumnElement[boo
     return found | {credentials: credentials.c.id.in_(own)}
 
 
-def _count(connection: Connection, table: Table, which: ColumnElement[bool]) -> int:
-    return connection.execute(select(func.count()).select_from(table).where(which)).scalar_one()
-
-
 def _delete_jobs(database: Database, name: str, show: Show) -> int:
     with database.read() as connection:
-        done, total = 0, _count(connection, runs, runs.c.user == name)
+        done, total = 0, count_rows(connection, runs, runs.c.user == name)
     while True:
         with database.write() as connection:
             own = select(runs.c.id, runs.c.facts).filter_by(user=name).limit(_RUNS_PER_COMMIT)

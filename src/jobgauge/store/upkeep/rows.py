@@ -42,8 +42,8 @@ class Tally:
         self.digest += sum(int.from_bytes(hashlib.sha256(encode(tuple(row))).digest()) for row in batch)
 
 
-def count_rows(connection: Connection, table: Table) -> int:
-    return connection.execute(select(func.count()).select_from(table)).scalar_one()
+def count_rows(connection: Connection, table: Table, *which: ColumnElement[bool]) -> int:
+    return connection.execute(select(func.count()).select_from(table).where(*which)).scalar_one()
 
 
 def batches_of(connection: Connection, table: Table, verb: str, show: Show) -> Iterator[Sequence[AnyRow]]:

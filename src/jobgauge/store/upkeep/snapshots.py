@@ -70,13 +70,14 @@ def _snapshot_of(database: Database) -> Iterator[Snapshot]:
             yield Snapshot(database.place, main, samples)
 
 
-def require_known(connection: Connection, name: str) -> None:
-    """A store of this format or an older one."""
-    if not migrating.is_current(connection, name) and not inspect(connection).get_table_names():
+def require_known(connection: Connection, name: str) -> bool:
+    """A store of this format or an older one. Gives whether it is this one."""
+    is_current = migrating.is_current(connection, name)
+    if not (is_current or inspect(connection).get_table_names()):
         raise BadInputError(f"{name} is empty")
+    return is_current
 
 
 def require_current(connection: Connection, name: str, remedy: str = _RENEW_STORE) -> None:
-    require_known(connection, name)
-    if not migrating.is_current(connection, name):
+    if not require_known(connection, name):
         raise StoreError(f"{name} is in an older format: {remedy}")
