@@ -1,11 +1,13 @@
 """`make bench` still runs, on tiny loads. No time is judged here."""
 
 import shutil
+import subprocess
 
 import numpy as np
 import pytest
 
 from benchmarks.load.cluster import Cluster, ticks_of_past_hours
+from benchmarks.load.processes import cpu_s
 from benchmarks.peer.native import Exported
 from benchmarks.peer.queries import QUERIES, values_in_order
 from benchmarks.targets import live, loading, storing, table
@@ -38,6 +40,19 @@ def test_each_of_the_peers_queries_gives_the_values_that_were_sent(tmp_path):
     ((node, _, _, values),) = (one for one in sent_by(cluster) if one[1] == loading.METRIC)
     sent = {(node, str(thread)): row for thread, row in enumerate(values)}
     assert loading.load_from_peer(tmp_path, cluster, sent).keys() == QUERIES.keys()
+
+
+def test_even_the_least_work_costs_cpu_time():
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
+        costs = []
+        for _ in range(3):
+            costs.append(cpu_s(process.pid))
+            for _ in range(10):
+                process.stdin.write(b"x")
+                process.stdout.read(1)
+    assert costs[0] < costs[1] < costs[2]
+    with pytest.raises(ProcessLookupError):
+        cpu_s(process.pid)
 
 
 def test_the_peers_blocks_may_interleave():

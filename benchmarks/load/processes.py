@@ -21,8 +21,13 @@ def family_of(pid: int) -> list[int]:
 
 def own_cpu_s(pid: int) -> float:
     """In user and kernel mode, with the children that have ended."""
+    try:
+        # What clock_getcpuclockid(3) gives. /proc counts in 10 ms, and would call a short task free.
+        own_s = time.clock_gettime(~pid << 3 | 2)
+    except OSError as error:
+        raise ProcessLookupError(f"there is no process {pid}") from error
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return sum(map(int, fields[11:15])) / _TICKS_PER_S
+    return own_s + sum(map(int, fields[13:15])) / _TICKS_PER_S
 
 
 def cpu_s(pid: int) -> float:
