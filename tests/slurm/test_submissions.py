@@ -1,9 +1,11 @@
-"""How many calls scripts and submit lines cost. test_following.py in tests/system reads real ones."""
+"""How many calls scripts and submit lines cost. test_scripts.py in tests/system reads real ones."""
 
 import pytest
 
 from jobgauge.model.errors import JobgaugeError
 from jobgauge.model.submission import MAX_TEXT_LENGTH
+from jobgauge.slurm.asking.live import IDS_PER_CALL, Slurm
+from jobgauge.slurm.following.marks import SETTLING_S
 from jobgauge.slurm.following.submissions import SCRIPTS_PER_POLL, SubmissionFetcher
 from tests.support.jobs import START, make_job
 
@@ -17,6 +19,7 @@ class Asked:
 
     def submit_lines(self, job_ids):
         self.calls.append("lines")
+        self.asked_ids = job_ids
         return self.lines
 
     def batch_script(self, job):
@@ -65,3 +68,36 @@ def test_what_accounting_lacked_or_the_server_missed_is_fetched_again(slurm):
     slurm.failure, slurm.lines = None, {(100, START - 60): "sbatch late"}
     slurm.poll(make_job())
     assert [one.is_script for one in slurm.sent] == [False, True]
+
+
+@pytest.mark.parametrize("at_first", [{}, {(100, START): ""}], ids=["no row", "a row without the line"])
+def test_a_line_that_reaches_accounting_late_needs_no_change_of_its_job(slurm, monkeypatch, at_first):
+    monkeypatch.setattr("time.time", lambda: START + 1)
+    slurm.lines = at_first
+    slurm.poll(make_job(submit_time=START))
+    slurm.lines = {(100, START): "sbatch late"}
+    assert slurm.poll() == ["lines"]
+    assert slurm.sent[-1].text == "sbatch late"
+    assert slurm.poll() == []
+
+
+def test_jobs_without_a_line_hold_up_no_other_and_are_given_up(slurm, monkeypatch):
+    monkeypatch.setattr("time.time", lambda: START + 1)
+    jobs = [make_job(job_id=str(number), submit_time=START) for number in range(1, IDS_PER_CALL + 2)]
+    slurm.lines = {(job.raw_id, START): "" for job in jobs}
+    slurm.poll(*jobs)
+    monkeypatch.setattr("time.time", lambda: START + SETTLING_S + 1)
+    slurm.poll()
+    assert slurm.asked_ids[0] == jobs[-1].job_id
+    slurm.poll()
+    assert "lines" not in slurm.poll(*jobs)
+
+
+@pytest.mark.parametrize(("accounted", "expected"), [("#!kept", "#!kept\n"), ("NONE", "#!remembered\n")])
+def test_the_controller_gives_a_script_that_accounting_lacks(fake_command, accounted, expected):
+    fake_command("sacct", f"echo '{accounted}'")
+    fake_command(
+        "scontrol",
+        "case $1 in write) echo '#!remembered';; *) echo 'AccountingStoreFlags = job_script';; esac",
+    )
+    assert Slurm(30).batch_script(make_job()) == expected

@@ -11,10 +11,11 @@ pytestmark = pytest.mark.slurm
 def test_scripts_come_from_the_controller_and_from_accounting(cluster, tmp_path):
     ended = cluster.submit("alice", "true first", "--mem=50M")
     array = cluster.submit("alice", "true second", "--mem=50M", "--array=0-1")
-    held = cluster.submit("alice", "true third", "--mem=50M", "--hold", "--comment=a|b\n1|2|c")
-    wait_for("all but the held job to end", lambda: len(cluster.run("squeue", "-h").splitlines()) == 1)
+    wait_for("the jobs to end", lambda: not cluster.run("squeue", "-h"))
     with Server(tmp_path, "--slurm", JOBGAUGE_POLL_INTERVAL="1") as server:
         token = server.token("user", "--user", "alice")
+        # A poll sees it seconds before accounting does, and it never changes afterwards.
+        held = cluster.submit("alice", "true third", "--mem=50M", "--hold", "--comment=a|b\n1|2|c")
 
         def submission(job_id):
             run_id = server.wait_for_run(job_id, token, bool)["run_id"]

@@ -97,11 +97,13 @@ class Slurm:
 
     def batch_script(self, job: Job) -> str | None:
         """None if it has none, or Slurm has forgotten it or refuses it: the commands just fail for each."""
-        is_accounted = not job.is_active and "job_script" in self.config.get("AccountingStoreFlags", "")
-        if is_accounted:
-            command = ["sacct", "--batch-script", f"--jobs={job.raw_id}", *self._elsewhere]
-        else:
-            command = ["scontrol", *self._elsewhere, "write", "batch_script", str(job.raw_id), "-"]
+        if not job.is_active and "job_script" in self.config.get("AccountingStoreFlags", ""):
+            accounted = self._script(["sacct", "--batch-script", f"--jobs={job.raw_id}", *self._elsewhere])
+            if accounted:  # a short job may end before its script has reached accounting
+                return accounted
+        return self._script(["scontrol", *self._elsewhere, "write", "batch_script", str(job.raw_id), "-"])
+
+    def _script(self, command: list[str]) -> str | None:
         try:
             return run_slurm(command, self._timeout_s, _first_script)
         except SlurmTimeoutError:

@@ -1,5 +1,6 @@
 """Fetches the scripts and submit lines of the jobs that polls bring, in a bounded number of calls."""
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from itertools import islice
@@ -8,6 +9,7 @@ from jobgauge.model.job import Job
 from jobgauge.model.submission import SubmittedText, within_limit
 from jobgauge.slurm.asking.live import IDS_PER_CALL, Slurm
 from jobgauge.slurm.following.delivery import MAX_RUNS_WITH_TEXTS
+from jobgauge.slurm.following.marks import SETTLING_S
 from jobgauge.slurm.following.pace import Pace
 
 SCRIPTS_PER_POLL = 20
@@ -60,6 +62,7 @@ class SubmissionFetcher:
 
     def _fetch_lines(self) -> None:
         keys = list(islice(self._lines.waiting, IDS_PER_CALL))
+        settled_before = time.time() - SETTLING_S
         lines = self._slurm.submit_lines([str(raw_id) for raw_id, _ in keys])
         runs: dict[str, list[_Key]] = defaultdict(list)
         for key in keys:
@@ -67,10 +70,14 @@ class SubmissionFetcher:
                 runs[line].append(key)
         if runs:
             self._send([SubmittedText(False, within_limit(line), tuple(same)) for line, same in runs.items()])
-        # A run that accounting has yet to hear of comes back with its next change.
-        for key in keys:
-            del self._lines.waiting[key]
-        self._lines.mark_served(lines.keys() & keys)
+        for raw_id, submit_time in keys:
+            key = raw_id, submit_time
+            job = self._lines.waiting.pop(key)
+            # Accounting gets a line some seconds after the submission, even where it has the run by then.
+            if not lines.get(key) and submit_time >= settled_before:
+                self._lines.add(key, job)
+            elif key in lines:  # a run that it has yet to hear of comes back with its next change
+                self._lines.mark_served([key])
 
     def _fetch_scripts(self) -> None:
         # The tasks of an array have one script.
