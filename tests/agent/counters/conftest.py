@@ -1,9 +1,11 @@
 import ctypes
 import os
 import resource
+from types import SimpleNamespace
 
 import pytest
 
+from jobgauge.agent.sources import rapl
 from jobgauge.agent.sources.perf.group import open_on_thread
 from tests.agent.counters.known_work import skip_unless
 from tests.agent.counters.machine import Machine
@@ -16,6 +18,16 @@ def machine(node):
     if hasattr(machine, "probe"):
         machine.probe.sampler.finish()
     assert machine.groups == [], "counters were left open"
+
+
+@pytest.fixture
+def rapl_poller(monkeypatch):
+    """Works only when told to. The real one could wake between the writes of a made-up clock and counter."""
+    asked = SimpleNamespace(stop=lambda: None)
+    monkeypatch.setattr(
+        rapl, "Repeater", lambda period, work: vars(asked).update(period=period, work=work) or asked
+    )
+    return asked
 
 
 @pytest.fixture(scope="session")

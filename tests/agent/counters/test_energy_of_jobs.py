@@ -18,6 +18,7 @@ from tests.support.jobs import START, make_job
 CPUS, BUSY = {1: "0-2", 2: "3", 3: "3"}, {1: 0, 2: 0.75, 3: 0.25}
 
 
+@pytest.mark.usefixtures("rapl_poller")
 def test_three_jobs_share_two_sockets_to_the_last_joule(node, tmp_path):
     machine = Machine(node)
     zones = Zones(machine, {"intel-rapl:0": ("package-0", 100), "intel-rapl:1": ("package-1", 160)})

@@ -1,7 +1,6 @@
 import errno
 import shutil
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -12,6 +11,8 @@ from jobgauge.agent.sources.energy_counter import EnergyCounter
 from jobgauge.agent.sources.rapl import Rapl
 from tests.agent.counters.machine import MILAN, Machine
 from tests.agent.probe import Probe
+
+pytestmark = pytest.mark.usefixtures("rapl_poller")
 
 POWERCAP = "sys/class/powercap"
 INTEL_RANGE, AMD_RANGE = 262_143_328_850, 65_532_610_987  # microjoules
@@ -83,15 +84,11 @@ def test_intels_dies_add_up_but_each_of_amds_counts_the_whole_package(machine, c
     assert zones.measure() == pytest.approx({"0": watts})
 
 
-def test_a_counter_that_wraps_often_in_an_interval_is_followed(machine, monkeypatch):
-    asked = SimpleNamespace(stop=lambda: None)
-    monkeypatch.setattr(
-        rapl, "Repeater", lambda period, work: vars(asked).update(period=period, work=work) or asked
-    )
+def test_a_counter_that_wraps_often_in_an_interval_is_followed(machine, rapl_poller):
     zones = Zones(machine, {"intel-rapl:0": ("package-0", 400)}, range=AMD_RANGE)
     for _ in range(20):
-        zones.draw(asked.period)
-        asked.work()
+        zones.draw(rapl_poller.period)
+        rapl_poller.work()
     assert zones.measure(1) == pytest.approx({"0": 400})
 
 
