@@ -1,4 +1,4 @@
-"""What one run of a command costs."""
+"""What one run of a command costs, and what a process has cost so far."""
 
 import os
 import resource
@@ -16,6 +16,14 @@ def run_timed(command: list[str]) -> tuple[Timing, str]:
     wall, cpu = time.perf_counter(), _children_cpu_s()
     output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     return Timing(time.perf_counter() - wall, _children_cpu_s() - cpu), output
+
+
+def cpu_seconds(pid: int) -> float:
+    """With the threads that have ended. /proc counts in 10 ms, and would call a short task free."""
+    try:
+        return time.clock_gettime(~pid << 3 | 2)  # the number that clock_getcpuclockid gives
+    except OSError as error:
+        raise ProcessLookupError(f"there is no process {pid}") from error
 
 
 def print_load() -> None:

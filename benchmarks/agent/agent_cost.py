@@ -16,7 +16,8 @@ from pathlib import Path
 from rich.progress import track
 
 from benchmarks.agent.big_node import BigNode
-from benchmarks.agent.watched_agent import Receiver, cpu_seconds, peak_megabytes, running, running_agent
+from benchmarks.agent.watched_agent import Receiver, peak_megabytes, running, running_agent
+from benchmarks.timing import cpu_seconds
 from jobgauge.agent.schedule import DEFAULT_INTERVAL_S
 from tools.single_file import build
 

@@ -15,7 +15,8 @@ import httpx2
 from rich.progress import track
 
 from benchmarks.agent.big_node import THREADS, BigNode
-from benchmarks.agent.watched_agent import Receiver, cpu_seconds, peak_megabytes, running, running_agent
+from benchmarks.agent.watched_agent import Receiver, peak_megabytes, running, running_agent
+from benchmarks.timing import cpu_seconds
 from tests.support.waiting import wait_for
 from tools.single_file import build
 

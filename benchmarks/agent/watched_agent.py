@@ -5,7 +5,6 @@ import re
 import ssl
 import subprocess
 import threading
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -14,11 +13,6 @@ from pathlib import Path
 from jobgauge.model.batch import decode_batch
 from jobgauge.model.catalogue import NO_METRICS
 from jobgauge.model.frames import Layout, SeriesKey
-
-
-def cpu_seconds(pid: int) -> float:
-    """Exact, and with the threads that have ended. The number is what clock_getcpuclockid gives."""
-    return time.clock_gettime(~pid << 3 | 2)
 
 
 def peak_megabytes(pid: int) -> float:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import httpx2
 
 from benchmarks.history.million_jobs import USERS, account_name, build_million_jobs, has_jobs, user_name
-from benchmarks.pages.timed_page import cpu_clock_of, timed
+from benchmarks.pages.timed_page import timed
 from benchmarks.timing import print_load
 from tests.support.serving import Server
 
@@ -60,10 +60,10 @@ def answers_of(folder: Path, url: str) -> list[Answer]:
         httpx2.Client(base_url=server.url, trust_env=False, timeout=600) as client,
     ):
         tokens = {None: server.token("support"), _BUSIEST: server.token("user", "--user", _BUSIEST)}
-        clock = cpu_clock_of(server.process.pid)
+        pid = server.process.pid
         for title, path, user in (*LISTS, *RANKINGS):
             client.headers["Authorization"] = f"Bearer {tokens[user]}"
-            _, *timings = (timed(client, path, clock) for _ in range(1 + _ROUNDS))  # the first warms caches
+            _, *timings = (timed(client, path, pid) for _ in range(1 + _ROUNDS))  # the first warms caches
             answers.append(Answer(title, *map(statistics.median, zip(*timings, strict=True))))
     return answers
 

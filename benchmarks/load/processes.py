@@ -6,6 +6,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from benchmarks.timing import cpu_seconds
+
 _TICKS_PER_S = os.sysconf("SC_CLK_TCK")
 _LOOK_S = 0.25
 _IDLE_SHARE = 0.05  # of a core
@@ -21,13 +23,8 @@ def family_of(pid: int) -> list[int]:
 
 def own_cpu_s(pid: int) -> float:
     """In user and kernel mode, with the children that have ended."""
-    try:
-        # What clock_getcpuclockid(3) gives. /proc counts in 10 ms, and would call a short task free.
-        own_s = time.clock_gettime(~pid << 3 | 2)
-    except OSError as error:
-        raise ProcessLookupError(f"there is no process {pid}") from error
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return own_s + sum(map(int, fields[13:15])) / _TICKS_PER_S
+    return cpu_seconds(pid) + sum(map(int, fields[13:15])) / _TICKS_PER_S
 
 
 def cpu_s(pid: int) -> float:

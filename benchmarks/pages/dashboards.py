@@ -12,7 +12,7 @@ from pathlib import Path
 import httpx2
 
 from benchmarks.history.million_jobs import USERS, account_name, build_million_jobs, has_jobs, user_name
-from benchmarks.pages.timed_page import cpu_clock_of, timed
+from benchmarks.pages.timed_page import timed
 from benchmarks.timing import print_load
 from tests.support.serving import Server
 
@@ -63,13 +63,13 @@ def measure(folder: Path) -> None:
     rng = random.Random(1)
     with Server(folder) as server, httpx2.Client(base_url=server.url, trust_env=False, timeout=600) as client:
         tokens = {role: server.token(role, *options) for role, options in _VIEWERS.items()}
-        clock = cpu_clock_of(server.process.pid)
+        pid = server.process.pid
         title = f"Milliseconds, of {_ROUNDS} requests"
         print(f"{title:<44}{'median':>12}{'95 %':>9}{'CPU median':>12}{'95 %':>9}")
         for role, page in _PAGES:
             client.headers["Authorization"] = f"Bearer {tokens[role]}"
             paths = [page.format(user=user_name(rng.randint(1, USERS))) for _ in range(1 + _ROUNDS)]
-            _, *timings = (timed(client, path, clock) for path in paths)  # the first warms the caches
+            _, *timings = (timed(client, path, pid) for path in paths)  # the first warms the caches
             wall, cpu = map(list, zip(*timings, strict=True))
             print(f"{role:<9}{page:<35}{percentiles(wall)}{percentiles(cpu)}", flush=True)
     print_load()
