@@ -24,7 +24,9 @@ def open_below(folder):
 
 @contextmanager
 def idle_process():
-    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as process:
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
+        process.stdin.write(b"x")
+        process.stdout.read(1)  # Popen returns before the kernel has given the process its new name
         yield process.pid
 
 
