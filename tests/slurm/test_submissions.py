@@ -1,4 +1,4 @@
-"""How many calls scripts and submit lines cost. test_scripts.py in tests/system reads real ones."""
+"""How many calls scripts and submit lines cost. test_batch_scripts.py in tests/system reads real ones."""
 
 import pytest
 

@@ -1,4 +1,7 @@
-"""Scripts and submit lines, from a real Slurm."""
+"""Scripts and submit lines, from a real Slurm.
+
+By its name it runs early. After test_losing_nothing.py, it would wait for the scripts of 200 other jobs.
+"""
 
 import pytest
 
