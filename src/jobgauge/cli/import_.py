@@ -63,7 +63,7 @@ def _import_saved(paths: list[str], saved: "SavedInput", bar: "Bar", settings: "
         stored = 0
         with closing(Store(settings.data_folder, settings.database)) as store:
             for rows in staging.batches():
-                runs |= store.runs.record_rows(rows)
+                runs |= store.runs.record_imported(rows)
                 stored += len(rows)
                 bar.show("Storing", stored, staging.count)
             runs.update(filter(None, (store.add_recording(job, series) for job, series in recordings)))

@@ -37,6 +37,12 @@ def insert_many(connection: Connection, table: Table, rows: Sequence[Mapping[str
             copy.write_row([store(row[name]) if store else row[name] for name, store in to_store.items()])
 
 
+def cache_pages(connection: Connection, kibibytes: int) -> None:
+    """For the rest of the connection's life. PostgreSQL has its own cache."""
+    if not is_postgresql(connection):
+        connection.exec_driver_sql(f"PRAGMA cache_size=-{kibibytes:d}")
+
+
 def begins_with(column: ColumnElement[str], beginning: str) -> ColumnElement[bool]:
     """Not LIKE, which ignores case on SQLite only."""
     return first_characters(column, len(beginning)) == beginning

@@ -9,12 +9,13 @@ from jobgauge.model.job import Job, base_id, is_job_id
 from jobgauge.model.run import Run, match_run
 from jobgauge.store.access import Identity, visible_to
 from jobgauge.store.database import Database
-from jobgauge.store.engines.dialects import insert_many
+from jobgauge.store.engines.dialects import cache_pages, insert_many
 from jobgauge.store.jobs.forgotten import Forgotten
 from jobgauge.store.jobs.run_rows import Row, facts_of, job_of, row_of
 from jobgauge.store.schema.run_tables import runs, snapshots
 
 _ROWS_PER_QUERY = 2000
+_IMPORT_CACHE_KIB = 24_000  # in the usual 2 MB, the indexes' pages are written several times in one commit
 _CANDIDATES = select(runs.c.id, runs.c.facts).where(
     or_(
         runs.c.raw_id == bindparam("raw"),
@@ -39,16 +40,15 @@ class Runs:
 
     def record(self, observations: Iterable[Job]) -> set[int]:
         """Merges each into its run, all or none, and returns the ids of those runs."""
-        return self.record_rows(list(map(row_of, observations)))
-
-    def record_rows(self, rows: Sequence[Row]) -> set[int]:
-        run_ids: set[int] = set()
+        rows = list(map(row_of, observations))
         with self._database.write() as connection:
-            forgotten = Forgotten(connection)
-            rows = [row for row in rows if not forgotten.has_user(row["user"], row["submit_time"])]
-            for start in range(0, len(rows), _ROWS_PER_QUERY):
-                run_ids |= _record_rows(connection, rows[start : start + _ROWS_PER_QUERY])
-        return run_ids
+            return _record_unforgotten(connection, rows)
+
+    def record_imported(self, rows: Sequence[Row]) -> set[int]:
+        """The same, in more memory than a server's connections should keep."""
+        with self._database.write() as connection:
+            cache_pages(connection, _IMPORT_CACHE_KIB)
+            return _record_unforgotten(connection, rows)
 
     def find(
         self, viewer: Identity, job_id: str, cluster: str | None = None, limit: int | None = None
@@ -113,6 +113,15 @@ def insert_run(connection: Connection, run: Run, is_example: bool = False) -> in
     run_id: int = connection.execute(insert(runs).returning(runs.c.id), values).scalar_one()
     _insert_snapshots(connection, run_id, run)
     return run_id
+
+
+def _record_unforgotten(connection: Connection, rows: Sequence[Row]) -> set[int]:
+    forgotten = Forgotten(connection)
+    rows = [row for row in rows if not forgotten.has_user(row["user"], row["submit_time"])]
+    run_ids: set[int] = set()
+    for start in range(0, len(rows), _ROWS_PER_QUERY):
+        run_ids |= _record_rows(connection, rows[start : start + _ROWS_PER_QUERY])
+    return run_ids
 
 
 def _record_rows(connection: Connection, rows: Sequence[Row]) -> set[int]:
